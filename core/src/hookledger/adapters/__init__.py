@@ -1,0 +1,1 @@
+"""What a plugin declares, and the signals that an event adapter speaks in."""

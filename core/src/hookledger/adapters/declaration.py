@@ -1,0 +1,66 @@
+"""What an event adapter says about itself."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from attrs import field, frozen
+from attrs.validators import deep_iterable, matches_re
+
+from hookledger.adapters.envelope import Envelope
+from hookledger.adapters.redaction import Fingerprint
+from hookledger.contract.vocabulary import Capability, Support
+
+# The adapter of commands and waits that belong to no agent's session.
+HOST = "host"
+
+
+def _promises(profile: Mapping[Capability, Support]) -> Mapping[Capability, Support]:
+    declared = {Capability(name): Support(support) for name, support in profile.items()}
+    return {name: how for name, how in declared.items() if how is not Support.UNSUPPORTED}
+
+
+@frozen
+class VendorContract:
+    """The harness versions that an adapter was written against, and how its fixtures were made."""
+
+    harness: str
+    versions: tuple[str, ...]
+    captured: bool
+    note: str = ""
+
+
+@frozen
+class EventAdapter:
+    """A source of native events.
+
+    A capability that `profile` leaves out is unsupported. `fixtures` is the folder of native
+    deliveries that proves the rest. The hook forwards the variables in `hook_env` and no others,
+    and prints what `hook_reply` gives for its payload, or for an empty one if it has none.
+    """
+
+    id: str = field(validator=matches_re(r"(?!host$)[a-z][a-z0-9-]{0,39}"))
+    profile: Mapping[Capability, Support] = field(converter=_promises)
+    contract: VendorContract
+    fixtures: Path | None = None
+    hook_env: tuple[str, ...] = field(
+        default=(), validator=deep_iterable(matches_re(r"[A-Za-z_][A-Za-z0-9_]*"))
+    )
+    hook_reply: Callable[[Envelope], str] = lambda envelope: ""
+
+    @property
+    def digest(self) -> str:
+        """Covers the id and the promises: not a version, and not what the core learns later."""
+        return hashlib.sha256(json.dumps([self.id, sorted(self.profile.items())]).encode()).hexdigest()[:32]
+
+    def support(self, capability: Capability) -> Support:
+        return self.profile.get(capability, Support.UNSUPPORTED)
+
+
+@frozen
+class ShellOrigin:
+    """The session, and if known the call, that a process was started from."""
+
+    session: Fingerprint
+    call: Fingerprint | None = None

@@ -1,0 +1,44 @@
+"""What a plugin can add besides an adapter: commands, health findings and channels."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from attrs import frozen
+
+
+@frozen
+class Command:
+    """A subcommand, whose `module` is imported only when it is run.
+
+    The module has `configure(parser: ArgumentParser) -> None` and
+    `run(args: Namespace, ledger: Ledger) -> int`. Without `needs_root`, the root may not exist.
+    """
+
+    name: str
+    summary: str
+    module: str
+    needs_root: bool = True
+
+
+@frozen
+class Finding:
+    """One line of `doctor`. With a `remedy`, it is a problem."""
+
+    subject: str
+    message: str
+    remedy: str | None = None
+
+
+@frozen
+class ChannelHost:
+    """The resident recorder, as a channel sees it.
+
+    `deliver(channel, body)` returns once the JSON in `body` is flushed to the spool, or raises
+    `DeliveryRefusedError`. `refuse(reason)` counts what the channel turned away itself.
+    """
+
+    data_dir: Path
+    deliver: Callable[[str, bytes], None]
+    refuse: Callable[[str], None]
+    stopping: threading.Event

@@ -1,0 +1,97 @@
+"""How an adapter asks for changes to its harness's settings. The core makes them."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from hookledger.contract.errors import LedgerError
+
+
+@frozen
+class Site:
+    """Where an adapter is being wired.
+
+    `hook_command` is one simple shell command that stays the same across upgrades.
+    `record_command` runs `hookledger record` for this adapter and root. `data_dir` is the adapter's
+    own folder in the root, which may not exist yet.
+    """
+
+    home: Path
+    env: Mapping[str, str]
+    project: Path | None
+    data_dir: Path
+    hook_command: str
+    record_command: tuple[str, ...]
+
+    def is_hook(self, command: object) -> bool:
+        """Whether a command in the settings is this adapter's hook, for this root or another."""
+        launcher = Path(shlex.split(self.hook_command)[0])
+        try:
+            words = shlex.split(command) if isinstance(command, str) else []
+        except ValueError:
+            return False
+        return len(words) == 1 and Path(words[0]).parts[-2:] == launcher.parts[-2:]
+
+
+@frozen
+class FileChange:
+    """A file's whole new text; None removes it."""
+
+    path: Path
+    text: str | None
+
+
+@frozen
+class WiringPlan:
+    """`changes` is empty when all is as it should be. `steps` are those only the user can take."""
+
+    changes: tuple[FileChange, ...] = ()
+    notes: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
+
+
+class SettingsFile:
+    """A harness's JSON settings: edit `data`, then ask for `changes`. The layout is kept."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
+            self.data: dict[str, Any] = self._parse()
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            raise self.refusal(f"is not JSON at {place} ({error.msg})") from None
+        except UnicodeDecodeError as error:
+            raise self.refusal(f"is not UTF-8 at byte {error.start}") from None
+        except (ValueError, RecursionError) as error:
+            raise self.refusal(f"cannot be read ({error})") from None
+        if not isinstance(self.data, dict):
+            raise self.refusal("does not hold a JSON object")
+
+    def _parse(self) -> Any:
+        return json.loads(self._text.strip() and self._text or "{}", object_pairs_hook=_distinct)
+
+    def refusal(self, problem: str) -> LedgerError:
+        return LedgerError(f"{self.path} {problem}, so it is left as it is; mend it and try again")
+
+    def changes(self) -> tuple[FileChange, ...]:
+        if self.data == self._parse():
+            return ()
+        indent = re.search(r'^([ \t]+)"', self._text, re.MULTILINE)
+        text = json.dumps(self.data, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+        return (FileChange(self.path, text.replace("\n", "\r\n") if "\r\n" in self._text else text),)
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # Writing the file back would silently drop all but the last of a repeated key.
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {key!r} is there twice")
+        found[key] = value
+    return found

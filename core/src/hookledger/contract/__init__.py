@@ -1,0 +1,1 @@
+"""The event contract: what a row may say, and its wire form."""

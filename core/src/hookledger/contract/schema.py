@@ -1,0 +1,60 @@
+"""A JSON Schema for rows: its digest, and validation against it."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+SCHEMA_FILE = Path(__file__).with_name("row.schema.json")
+
+
+class InvalidRowError(ValueError):
+    pass
+
+
+class Schema:
+    def __init__(self, text: bytes) -> None:
+        self.text = text
+        self._validators: dict[str, Callable[[Any], object]] = {}
+
+    @cached_property
+    def document(self) -> Any:
+        return orjson.loads(self.text)
+
+    @cached_property
+    def digest(self) -> str:
+        """Covers what the schema says, not its layout."""
+        return hashlib.sha256(orjson.dumps(self.document, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+    def validate(self, row: dict[str, Any]) -> None:
+        row_type = str(row.get("type"))
+        validator = self._validators.get(row_type) or self._compile(row_type)
+        try:
+            validator(row)
+        except ValueError as error:
+            raise InvalidRowError(f"{row_type}: {error}") from None
+
+    def _compile(self, row_type: str) -> Callable[[Any], object]:
+        # `type` tells the branches apart, so one branch decides, at a fraction of the cost.
+        import fastjsonschema
+
+        for branch in self.document["oneOf"]:
+            if branch["properties"]["type"]["const"] == row_type:
+                shared = {key: self.document[key] for key in ("$schema", "definitions")}
+                self._validators[row_type] = fastjsonschema.compile(
+                    # fastjsonschema rewrites the references in what it is given.
+                    orjson.loads(orjson.dumps(shared | branch)),
+                    use_default=False,
+                    detailed_exceptions=False,
+                )
+                return self._validators[row_type]
+        raise InvalidRowError("the schema has no such type of row")
+
+
+@cache
+def build_schema() -> Schema:
+    """The schema that this build ships."""
+    return Schema(SCHEMA_FILE.read_bytes())

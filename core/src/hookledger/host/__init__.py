@@ -1,0 +1,1 @@
+"""A root as a Python program or a command holds it."""

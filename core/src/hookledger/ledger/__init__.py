@@ -1,0 +1,1 @@
+"""The files of a root. No other package opens them."""

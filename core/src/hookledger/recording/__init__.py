@@ -1,0 +1,1 @@
+"""From deliveries to rows, and from rows back to spans."""

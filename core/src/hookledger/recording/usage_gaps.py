@@ -1,0 +1,41 @@
+"""Whether a span's tokens are known to miss something, judged once the late records are in."""
+
+from hookledger.contract.observation import State
+from hookledger.contract.vocabulary import Outcome, Purpose, SpanKind, UsageScope
+from hookledger.recording.spans import Span
+
+# The reason that a turn's terminal gives when the turn was stopped while the model had the word.
+REQUEST_INTERRUPTED = "request_interrupted"
+
+
+def usage_gap(span: Span, children: list[Span]) -> str | None:
+    if span.kind not in (SpanKind.MODEL, SpanKind.TURN, SpanKind.AGENT):
+        return None
+    if span.is_open:
+        return "still_open"
+    reported = span.reported_usage
+    if span.kind is SpanKind.MODEL:
+        accounted = span.usage or (reported and reported.state is State.NOT_APPLICABLE)
+        return None if accounted or not reported else reported.reason
+    if span.usage:
+        if not all(record.complete for record in span.usage):
+            return "reported_in_part"
+        is_whole = any(record.usage.method is UsageScope.TURN for record in span.usage)
+        return "completion_not_observed" if span.recovered and not is_whole else None
+    requests = [one for one in children if one.purpose is Purpose.WORK and _stands_alone(one)]
+    if not requests:
+        return "not_reported"
+    if any(request.start_seen for request in requests):
+        return None  # a request that lost its tokens is then a span with a gap of its own
+    if reported and reported.reason == REQUEST_INTERRUPTED:
+        return REQUEST_INTERRUPTED
+    if span.recovered:
+        return "completion_not_observed"
+    # Work that ended well ended with the model's answer, so a request must follow the last call.
+    last_call = max((one.opened_ms for one in children if one.kind is SpanKind.TOOL), default=0)
+    is_short = span.outcome == Outcome.SUCCEEDED and max(one.end_ms for one in requests) < last_call
+    return "last_request_not_reported" if is_short else None
+
+
+def _stands_alone(request: Span) -> bool:
+    return not (request.reported_usage and request.reported_usage.reason == "reported_elsewhere")

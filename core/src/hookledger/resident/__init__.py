@@ -1,0 +1,1 @@
+"""The thin hook client and the resident recorder behind it."""

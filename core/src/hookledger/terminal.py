@@ -1,0 +1,71 @@
+"""Output for commands. Text is printed as text: no markup, emoji codes or escape codes act."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from hookledger.contract.scalars import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+
+__all__ = ["console", "print_json", "print_json_lines", "printable", "progress", "table", "warn"]
+
+
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def table(*headings: str) -> "Table":
+    """A borderless table. A heading that begins with `>` is a column of figures."""
+    from rich.table import Table
+
+    made = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        if heading.startswith(">"):
+            made.add_column(heading[1:], justify="right", no_wrap=True)
+        else:
+            made.add_column(heading, overflow="fold")
+    return made
+
+
+def warn(message: str) -> None:
+    """One line on standard error."""
+    print(f"hookledger: {printable(message)}", file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.write(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode() + "\n")
+
+
+def print_json_lines(values: Iterable[Any], *, flush: bool = False) -> None:
+    for value in values:
+        print(orjson.dumps(value).decode(), flush=flush)
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Any]:
+    """Give an `update(done, total)` that draws a passing bar, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.progress import Progress
+
+    bar = Progress(console=console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(description, total=None)
+
+    def update(done: int, total: int) -> None:
+        bar.start()
+        bar.update(task, completed=done, total=total)
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()

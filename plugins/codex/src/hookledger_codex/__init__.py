@@ -1,0 +1,1 @@
+"""The Codex adapters for hookledger."""

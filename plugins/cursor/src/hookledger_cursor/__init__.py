@@ -1,0 +1,1 @@
+"""The Cursor adapters for hookledger."""

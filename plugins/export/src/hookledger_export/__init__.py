@@ -1,0 +1,1 @@
+"""OpenTelemetry, Parquet and CSV exports for hookledger."""

@@ -1,0 +1,1 @@
+"""Time, token and tool reports for hookledger."""

@@ -1,0 +1,1 @@
+"""The OpenClaw event adapter for hookledger."""

@@ -1,0 +1,1 @@
+"""Headless agent runs with a receipt from hookledger."""
