@@ -52,7 +52,9 @@ class EventAdapter:
     @property
     def digest(self) -> str:
         """Covers the id and the promises: not a version, and not what the core learns later."""
-        return hashlib.sha256(json.dumps([self.id, sorted(self.profile.items())]).encode()).hexdigest()[:32]
+        return hashlib.sha256(
+            json.dumps([self.id, sorted(self.profile.items())]).encode()
+        ).hexdigest()[:32]
 
     def support(self, capability: Capability) -> Support:
         return self.profile.get(capability, Support.UNSUPPORTED)

@@ -39,7 +39,9 @@ def _with_only(ours: dict[str, Any] | None, entries: list[Any], site: Site) -> l
         group = entry.get("hooks") if isinstance(entry, dict) else None
         handlers = group if isinstance(group, list) else [entry]
         theirs = [
-            one for one in handlers if not (isinstance(one, dict) and site.is_hook(one.get("command")))
+            one
+            for one in handlers
+            if not (isinstance(one, dict) and site.is_hook(one.get("command")))
         ]
         if len(theirs) == len(handlers):
             edited.append(entry)

@@ -129,7 +129,10 @@ class ToolStart(Signal):
 
 @frozen
 class ToolEnd(Signal):
-    """`duration_ms` is the harness's own figure. `may_hide_wait` makes it an upper bound."""
+    """`duration_ms` is the harness's own figure. `may_hide_wait` makes it an upper bound.
+
+    With `still_running`, the call has returned but its process goes on in the background.
+    """
 
     call: Call
     outcome: Outcome = Outcome.UNKNOWN
@@ -137,6 +140,7 @@ class ToolEnd(Signal):
     may_hide_wait: bool = False
     output: Content | None = None
     exit_code: int | None = None
+    still_running: bool = False
 
 
 @frozen

@@ -84,7 +84,9 @@ class SettingsFile:
             return ()
         indent = re.search(r'^([ \t]+)"', self._text, re.MULTILINE)
         text = json.dumps(self.data, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
-        return (FileChange(self.path, text.replace("\n", "\r\n") if "\r\n" in self._text else text),)
+        return (
+            FileChange(self.path, text.replace("\n", "\r\n") if "\r\n" in self._text else text),
+        )
 
 
 def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

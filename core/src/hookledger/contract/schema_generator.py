@@ -72,7 +72,10 @@ class _Generator:
         row = self.record(Event, payload)
         chain = {"type": {"const": payload.type}, "seq": self.of(Count)}
         chain |= {"prev": self.of(Id), "hash": self.of(Id)}
-        return row | {"properties": chain | row["properties"], "required": [*chain, *row["required"]]}
+        return row | {
+            "properties": chain | row["properties"],
+            "required": [*chain, *row["required"]],
+        }
 
 
 def generate() -> Schema:

@@ -88,7 +88,10 @@ class Tree:
         span.parent_span_id = summary.get("parent_span_id")
         span.name = payload.get("name") or payload.get("kind")
         if kind is SpanKind.TOOL:
-            span.tool_class, span.executable = ToolClass(payload["tool_class"]), payload.get("executable")
+            span.tool_class, span.executable = (
+                ToolClass(payload["tool_class"]),
+                payload.get("executable"),
+            )
             span.input = Digest(**payload["input"]) if "input" in payload else None
             span.files = tuple(payload.get("files", ()))
         elif kind is SpanKind.MODEL:
