@@ -1,1 +1,1 @@
-"""The Codex adapters for hookledger."""
+"""The Codex event adapter for hookledger. It is reached through its entry point."""

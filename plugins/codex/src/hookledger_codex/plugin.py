@@ -1,1 +1,91 @@
-"""What this distribution adds to hookledger."""
+"""The event adapter for the Codex CLI."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from hookledger.plugin import (
+    Capability,
+    Delivery,
+    Envelope,
+    EventAdapter,
+    ShellOrigin,
+    Signal,
+    Site,
+    Support,
+    VendorContract,
+    WiringPlan,
+    hookimpl,
+)
+
+_PROFILE = {
+    Capability.SESSION_START: Support.NATIVE,
+    # A killed process says nothing.
+    Capability.SESSION_END: Support.CONDITIONAL,
+    Capability.TURN_START: Support.NATIVE,
+    # A turn that fails on the API has no end of its own; its last request stands for one.
+    Capability.TURN_END: Support.DERIVED,
+    Capability.TOOL_START: Support.NATIVE,
+    # A call that is refused, fails outside the shell or is left running has no end.
+    Capability.TOOL_END: Support.CONDITIONAL,
+    Capability.TOOL_DURATION: Support.CONDITIONAL,
+    # A shell command's exit code is hidden.
+    Capability.TOOL_OUTCOME: Support.CONDITIONAL,
+    # The question has an event, the answer has none.
+    Capability.PERMISSION_WAIT: Support.CONDITIONAL,
+    Capability.SUBAGENTS: Support.NATIVE,
+    Capability.COMPACTION: Support.NATIVE,
+    # A request that fails or is cancelled has no count.
+    Capability.MODEL_USAGE: Support.CONDITIONAL,
+    Capability.INFERENCE_TIMING: Support.DERIVED,
+}
+
+
+@hookimpl
+def hookledger_event_adapter() -> EventAdapter:
+    return EventAdapter(
+        id="codex",
+        profile=_PROFILE,
+        contract=VendorContract(
+            harness="Codex CLI",
+            versions=("0.177.3",),
+            captured=True,
+            note="Captured on Linux, against a scripted model behind a custom provider.",
+        ),
+        fixtures=Path(__file__).with_name("fixtures"),
+        # Codex gives plain output to the model, and takes silence as consent to go on.
+        hook_reply=lambda envelope: "",
+    )
+
+
+@hookimpl
+def hookledger_normalize(delivery: Delivery) -> Iterable[Signal]:
+    from hookledger_codex._normalizer import normalize
+
+    return normalize(delivery.envelope) if delivery.channel is None else ()
+
+
+@hookimpl
+def hookledger_shell_origin(env: Envelope) -> ShellOrigin | None:
+    session = env.id("CODEX_SESSION_ID")
+    return ShellOrigin(session, env.id("CODEX_TOOL_CALL_ID")) if session else None
+
+
+@hookimpl
+def hookledger_detect(site: Site) -> bool:
+    from hookledger_codex._wiring import detect
+
+    return detect(site)
+
+
+@hookimpl
+def hookledger_wire(site: Site) -> WiringPlan:
+    from hookledger_codex._wiring import wire
+
+    return wire(site)
+
+
+@hookimpl
+def hookledger_unwire(site: Site) -> WiringPlan:
+    from hookledger_codex._wiring import unwire
+
+    return unwire(site)

@@ -1,1 +1,1 @@
-"""The Cursor adapters for hookledger."""
+"""The Cursor event adapter for hookledger. It is reached through its entry point."""

@@ -1,0 +1,130 @@
+"""From one Cursor hook payload to signals."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from hookledger.plugin import (
+    Activity,
+    AgentEnd,
+    AgentLink,
+    AgentStart,
+    Compaction,
+    Dropped,
+    Envelope,
+    Outcome,
+    Scope,
+    SessionEnd,
+    SessionStart,
+    Signal,
+    Tokens,
+    ToolEnd,
+    TurnEnd,
+    TurnStart,
+    UsageReport,
+)
+from hookledger_cursor._tools import task_call, tool_end, tool_start, workspace_root
+
+_OUTCOMES: dict[str | None, Outcome] = {
+    "completed": Outcome.SUCCEEDED,
+    "aborted": Outcome.INTERRUPTED,
+    "error": Outcome.FAILED,
+}
+
+
+def normalize(event: Envelope) -> Iterator[Signal | Dropped]:
+    name, scope = event.text("hook_event_name"), _scope(event)
+    if scope is None:
+        if name in ("postToolUse", "postToolUseFailure"):
+            yield Dropped(1)
+        return
+    # Shell, MCP, read and edit events are left out: each is the twin of a generic tool event.
+    match name:
+        case "sessionStart" | "sessionEnd" if event.text("parent_tool_call_id"):
+            yield Activity(scope)
+        case "sessionStart":
+            yield SessionStart(scope)
+        case "sessionEnd":
+            outcome = _OUTCOMES.get(event.text("reason"), Outcome.UNKNOWN)
+            yield SessionEnd(scope, outcome, event.count("duration_ms"))
+        case "beforeSubmitPrompt":
+            yield TurnStart(scope)
+        case "afterAgentResponse":
+            yield from _usage(event, scope)
+        case "stop":
+            yield from _usage(event, scope)
+            yield TurnEnd(scope, _status(event), continued=bool(event.count("loop_count")))
+        case "preToolUse":
+            yield tool_start(event, scope)
+        case "postToolUse" | "postToolUseFailure":
+            yield tool_end(event, scope)
+        case "subagentStart":
+            yield from _subagent_start(event, scope)
+        case "subagentStop":
+            yield from _subagent_stop(event, scope)
+        case "preCompact":
+            used, limit = event.count("context_tokens"), event.count("context_window_size")
+            # A compaction that the user asks for need not be part of any turn.
+            is_in_turn = event.text("trigger") == "auto"
+            yield Compaction(scope if is_in_turn else evolve(scope, turn=None), used, limit)
+
+
+def _scope(event: Envelope) -> Scope | None:
+    conversation = event.id("conversation_id") or event.id("session_id")
+    # A subagent's own conversation id is first told at its end, which may never come. So its
+    # events go by the id of the call that launched it, which its start does name.
+    launcher = event.id("parent_tool_call_id")
+    session = launcher or conversation
+    if session is None:
+        return None
+    # Where there is no turn, generation_id repeats the conversation's id.
+    generation = event.id("generation_id")
+    return Scope(
+        session,
+        turn=None if launcher or generation == conversation else generation,
+        project=event.redact.project(workspace_root(event)),
+        harness_version=event.text("cursor_version"),
+    )
+
+
+def _status(event: Envelope) -> Outcome:
+    return _OUTCOMES.get(event.text("status"), Outcome.UNKNOWN)
+
+
+def _usage(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    """A turn's total, which `stop` and `afterAgentResponse` both carry, in either order."""
+    sent, received = event.count("input_tokens"), event.count("output_tokens")
+    if sent is None or received is None:
+        return
+    # Input already includes both cache counts.
+    cache = event.count("cache_read_tokens"), event.count("cache_write_tokens")
+    record = scope.turn or event.redact.fingerprint(scope.session, sent, received)
+    model = event.text("model_id") or event.text("model")
+    # "default" is Auto, which hides the model that it chose.
+    named = None if model == "default" else model
+    yield UsageReport(scope, record, Tokens(sent, received, *cache), model=named)
+
+
+def _subagent_start(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    if agent := event.id("subagent_id"):
+        # The event does not say whether it runs in the background, so it may outlive its turn.
+        yield AgentStart(
+            evolve(scope, agent=agent),
+            event.text("subagent_type"),
+            call=event.id("tool_call_id") or agent,
+            child_session=agent,
+            background=True,
+        )
+
+
+def _subagent_stop(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    agent, kind = event.id("subagent_id"), event.text("subagent_type")
+    if agent is None or kind is None:
+        return
+    its_scope, outcome = evolve(scope, agent=agent), _status(event)
+    # A Task call has no end of its own, and its time may include an approval.
+    yield ToolEnd(scope, task_call(agent), outcome, may_hide_wait=True)
+    yield AgentLink(its_scope, kind, call=agent, child_session=agent)
+    if conversation := event.id("child_conversation_id"):
+        yield AgentLink(its_scope, kind, child_session=conversation)
+    yield AgentEnd(its_scope, outcome, kind, event.count("duration_ms"))

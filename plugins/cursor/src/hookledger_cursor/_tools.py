@@ -1,0 +1,103 @@
+"""Cursor's generic tool events."""
+
+from hookledger.plugin import (
+    Activity,
+    Call,
+    Envelope,
+    Fingerprint,
+    Outcome,
+    Scope,
+    Signal,
+    ToolClass,
+    ToolEnd,
+    ToolStart,
+)
+
+_CLASSES = {
+    "Shell": ToolClass.SHELL,
+    "Read": ToolClass.READ,
+    "Grep": ToolClass.READ,
+    "Write": ToolClass.WRITE,
+    "Delete": ToolClass.WRITE,
+    "Task": ToolClass.DELEGATE,
+}
+# The path of a search is a folder to look in, not a file that was read.
+_FILE_TOOLS = ("Read", "Write", "Delete")
+_FAILURES: dict[str | None, Outcome] = {
+    "timeout": Outcome.TIMED_OUT,
+    "permission_denied": Outcome.DENIED,
+}
+
+
+def tool_start(event: Envelope, scope: Scope) -> Signal:
+    call = _call(event)
+    return ToolStart(scope, call) if call else Activity(scope)
+
+
+def tool_end(event: Envelope, scope: Scope) -> Signal:
+    call = _call(event)
+    if call is None:
+        return Activity(scope)
+    result = event.parsed("tool_output")
+    exit_code = result.integer("exitCode") if call.tool_class is ToolClass.SHELL else None
+    return ToolEnd(
+        scope,
+        call,
+        _outcome(event, result, call, exit_code),
+        event.count("duration"),
+        # Cursor's figure includes any wait for approval, and only reading never asks for one.
+        may_hide_wait=call.tool_class is not ToolClass.READ,
+        output=event.content("tool_output"),
+        exit_code=exit_code,
+    )
+
+
+def task_call(subagent: Fingerprint) -> Call:
+    """The call that launched a subagent: the two have one id."""
+    return Call(subagent, "Task", ToolClass.DELEGATE)
+
+
+def _call(event: Envelope) -> Call | None:
+    call_id, name = event.id("tool_use_id"), event.text("tool_name") or ""
+    if call_id is None:
+        return None
+    if name == "Read":
+        # An edit can be a Read and then a Write under one id.
+        call_id = event.redact.fingerprint(call_id, name)
+    arguments = event.parsed("tool_input")
+    path = arguments.text("file_path") if name in _FILE_TOOLS else None
+    return Call(
+        call_id,
+        name or None,
+        ToolClass.MCP if name.startswith("MCP:") else _CLASSES.get(name, ToolClass.OTHER),
+        input=event.content("tool_input"),
+        executable=event.redact.executable(arguments.text("command")) if name == "Shell" else None,
+        files=event.redact.files(path, cwd=workspace_root(event)),
+    )
+
+
+def workspace_root(event: Envelope) -> str | None:
+    """The project's folder. The payload's cwd is mostly empty."""
+    match event.raw.get("workspace_roots"):
+        case [str(root), *_]:
+            return root
+    return None
+
+
+def _outcome(event: Envelope, result: Envelope, call: Call, exit_code: int | None) -> Outcome:
+    if event.flag("is_interrupt"):
+        return Outcome.INTERRUPTED
+    if event.text("hook_event_name") == "postToolUseFailure":
+        return _FAILURES.get(event.text("failure_type"), Outcome.FAILED)
+    # Refusals, MCP errors and some failed commands come as ordinary results.
+    if _reports(result, "rejected") or _reports(result, "permissionDenied"):
+        return Outcome.DENIED
+    if exit_code or result.flag("isError") or _reports(result, "error"):
+        return Outcome.FAILED
+    is_hidden = call.name is None or (call.tool_class is ToolClass.SHELL and exit_code is None)
+    return Outcome.UNKNOWN if is_hidden else Outcome.SUCCEEDED
+
+
+def _reports(result: Envelope, key: str) -> bool:
+    """A flag, a message, or an object of details, even an empty one."""
+    return result.raw.get(key) not in (None, False, "")
