@@ -1,1 +1,84 @@
-"""What this distribution adds to hookledger."""
+"""Declares the adapter. Every command imports this, so the rest is imported on demand."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from hookledger.plugin import (
+    Capability,
+    Delivery,
+    Dropped,
+    EventAdapter,
+    Signal,
+    Site,
+    Support,
+    VendorContract,
+    WiringPlan,
+    hookimpl,
+)
+
+ADAPTER = EventAdapter(
+    id="resident-gateway",
+    profile={
+        # Cron sessions, and any that lived through a restart, get no session hooks.
+        Capability.SESSION_START: Support.CONDITIONAL,
+        Capability.SESSION_END: Support.CONDITIONAL,
+        Capability.TURN_START: Support.NATIVE,
+        Capability.TURN_END: Support.NATIVE,
+        # A call with bad arguments, or to an unknown tool, only ends.
+        Capability.TOOL_START: Support.CONDITIONAL,
+        Capability.TOOL_END: Support.NATIVE,
+        Capability.TOOL_DURATION: Support.NATIVE,
+        # A command that is sent to the background never tells how it went.
+        Capability.TOOL_OUTCOME: Support.CONDITIONAL,
+        # Only exec approvals are announced, and only on the lifecycle stream.
+        Capability.PERMISSION_WAIT: Support.CONDITIONAL,
+        Capability.SUBAGENTS: Support.NATIVE,
+        Capability.COMPACTION: Support.NATIVE,
+        # Compactions and aborted requests report no tokens, and a cost needs a configured price.
+        Capability.MODEL_USAGE: Support.CONDITIONAL,
+        Capability.MODEL_COST: Support.CONDITIONAL,
+        Capability.CONTEXT_USAGE: Support.CONDITIONAL,
+        Capability.INFERENCE_TIMING: Support.NATIVE,
+        Capability.CAPABILITY_DRIFT: Support.DERIVED,
+    },
+    contract=VendorContract(
+        harness="OpenClaw",
+        versions=("2026.9.6",),
+        captured=True,
+        note="The built-in runner with an OpenAI-compatible provider; other runners fire less.",
+    ),
+    fixtures=Path(__file__).with_name("fixtures"),
+)
+
+
+@hookimpl
+def hookledger_event_adapter() -> EventAdapter:
+    return ADAPTER
+
+
+@hookimpl
+def hookledger_normalize(delivery: Delivery) -> Iterable[Signal | Dropped]:
+    from hookledger_resident_gateway.normalizer import normalize
+
+    return normalize(delivery)
+
+
+@hookimpl
+def hookledger_detect(site: Site) -> bool:
+    from hookledger_resident_gateway.wiring import detect
+
+    return detect(site)
+
+
+@hookimpl
+def hookledger_wire(site: Site) -> WiringPlan:
+    from hookledger_resident_gateway.wiring import wire
+
+    return wire(site)
+
+
+@hookimpl
+def hookledger_unwire(site: Site) -> WiringPlan:
+    from hookledger_resident_gateway.wiring import unwire
+
+    return unwire(site)

@@ -1,0 +1,31 @@
+"""One event from the gateway, and whose work it is about."""
+
+from hookledger.plugin import Envelope, Fingerprint, Scope
+
+
+class Hook:
+    """The `event` and `context` that a handler was given.
+
+    Sessions go by their key, because the subagent hooks carry no session id.
+    """
+
+    def __init__(self, envelope: Envelope, event: Envelope, context: Envelope) -> None:
+        self.event, self.context, self.redact = event, context, envelope.redact
+        self._profile = envelope.text("profile")
+        self._version = envelope.text("gatewayVersion")
+        self.session_key = context.text("sessionKey") or event.text("sessionKey")
+        self.run_id = context.text("runId") or event.text("runId")
+        # Attempts of one run share its id and number their requests alike; their traces differ.
+        self.trace = context.child("trace").text("spanId")
+
+    def session(self, key: str) -> Fingerprint:
+        # Every gateway has an `agent:main:main`, and several may record into one root.
+        return self.redact.fingerprint(f"{self._profile}/{key}" if self._profile else key)
+
+    def scope(self, session_key: str, run_id: str | None = None) -> Scope:
+        return Scope(
+            session=self.session(session_key),
+            turn=self.redact.fingerprint(run_id) if run_id else None,
+            project=self.redact.project(self.context.text("workspaceDir")),
+            harness_version=self._version,
+        )

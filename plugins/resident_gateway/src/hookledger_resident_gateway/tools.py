@@ -1,0 +1,136 @@
+"""Tool calls, and the approvals that they wait for."""
+
+import re
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from hookledger.plugin import (
+    AgentLink,
+    Call,
+    Envelope,
+    Fingerprint,
+    Outcome,
+    Scope,
+    Signal,
+    ToolClass,
+    ToolEnd,
+    ToolStart,
+    WaitEnd,
+    WaitKind,
+    WaitStart,
+)
+from hookledger_resident_gateway.hook import Hook
+
+_CLASSES: dict[str | None, ToolClass] = {
+    "exec": ToolClass.SHELL,
+    "read": ToolClass.READ,
+    "write": ToolClass.WRITE,
+    "edit": ToolClass.WRITE,
+    "apply_patch": ToolClass.WRITE,
+    "sessions_spawn": ToolClass.DELEGATE,
+}
+_NESTED_PREFIX = "tool_search_code:"
+_NOT_IN_A_WRAPPER_ID = re.compile(r"[^A-Za-z0-9_.:-]+")
+_WRAPPER_ID_CHARS = 120
+
+
+def started(hook: Hook, scope: Scope) -> Iterator[Signal]:
+    if call := _call(hook):
+        yield ToolStart(scope, call)
+
+
+def ended(hook: Hook, scope: Scope) -> Iterator[Signal]:
+    if not (call := _call(hook)):
+        return
+    result = hook.event.child("result")
+    details = result.child("details")
+    is_shell = call.tool_class is ToolClass.SHELL
+    process_ms = details.count("durationMs") if is_shell else None
+    yield ToolEnd(
+        scope,
+        call,
+        _outcome(hook.event.text("error"), details, is_shell),
+        hook.event.count("durationMs") if process_ms is None else process_ms,
+        # The hook's own figure includes any wait for an exec approval.
+        may_hide_wait=is_shell and process_ms is None,
+        output=result.content("content"),
+        exit_code=details.integer("exitCode") if is_shell else None,
+        still_running=is_shell and details.text("status") == "running",
+    )
+    has_spawned = call.tool_class is ToolClass.DELEGATE and details.text("status") == "accepted"
+    if has_spawned and (key := details.text("childSessionKey")):
+        child = hook.session(key)
+        yield AgentLink(
+            evolve(scope, agent=child), call=call.id, child_session=child, background=True
+        )
+
+
+def approval_asked(hook: Hook, scope: Scope) -> Iterator[Signal]:
+    if wait := hook.event.id("approvalId"):
+        yield WaitStart(scope, WaitKind.PERMISSION, wait, _own_id(hook))
+
+
+def approval_answered(hook: Hook, scope: Scope) -> Iterator[Signal]:
+    if wait := hook.event.id("approvalId"):
+        # The stream does not say what the answer was. A denial shows as the call's outcome.
+        yield WaitEnd(scope, Outcome.UNKNOWN, WaitKind.PERMISSION, wait, _own_id(hook))
+
+
+def _outcome(error: str | None, details: Envelope, is_shell: bool) -> Outcome:
+    if error == "Aborted":
+        return Outcome.INTERRUPTED
+    if error and error.startswith("Exec denied"):
+        return Outcome.DENIED
+    if details.flag("timedOut"):
+        return Outcome.TIMED_OUT
+    if error or details.text("status") in ("error", "failed"):
+        return Outcome.FAILED
+    if not is_shell:
+        return Outcome.SUCCEEDED
+    # A command that exits non-zero has no `error`.
+    if (exit_code := details.integer("exitCode")) is None:
+        return Outcome.UNKNOWN
+    return Outcome.FAILED if exit_code else Outcome.SUCCEEDED
+
+
+def _call(hook: Hook) -> Call | None:
+    if not (call_id := _own_id(hook)):
+        return None
+    name, params = hook.event.text("toolName"), hook.event.child("params")
+    tool_class = _CLASSES.get(name, ToolClass.OTHER)
+    is_shell = tool_class is ToolClass.SHELL
+    names_a_file = tool_class in (ToolClass.READ, ToolClass.WRITE)
+    return Call(
+        call_id,
+        name,
+        tool_class,
+        input=hook.event.content("params"),
+        executable=hook.redact.executable(params.text("command")) if is_shell else None,
+        files=hook.redact.files(params.text("path")) if names_a_file else (),
+        inside=_wrapper_id(hook, name),
+    )
+
+
+def _own_id(hook: Hook) -> Fingerprint | None:
+    native = hook.event.text("toolCallId")
+    return _call_id(hook, native) if native else None
+
+
+def _wrapper_id(hook: Hook, name: str | None) -> Fingerprint | None:
+    """A nested call's id is `tool_search_code:WRAPPER:NAME:N`, with `direct` if it has none."""
+    native = hook.event.text("toolCallId") or ""
+    if not native.startswith(_NESTED_PREFIX):
+        return None
+    wrapper = native.removeprefix(_NESTED_PREFIX).rpartition(f":{name}:")[0]
+    return None if wrapper in ("", "direct") else _call_id(hook, wrapper)
+
+
+def _call_id(hook: Hook, native: str) -> Fingerprint:
+    """Ids are the provider's, so they may repeat from run to run.
+
+    The gateway respells a wrapper's id inside a nested one, so all are compared in that spelling.
+    """
+    if not native.startswith(_NESTED_PREFIX):
+        native = _NOT_IN_A_WRAPPER_ID.sub("_", native.strip())[:_WRAPPER_ID_CHARS]
+    return hook.redact.fingerprint(hook.run_id, native)

@@ -1,0 +1,74 @@
+"""Installs the OpenClaw plugin in the gateway's own extensions folder.
+
+It is a copy, so that removing the Python package or the root leaves no dangling path in the
+gateway's config.
+"""
+
+import json
+from pathlib import Path
+
+from hookledger.plugin import FileChange, Site, WiringPlan
+from hookledger_resident_gateway.config import PLUGIN_ID, Config
+
+_SHIPPED = Path(__file__).with_name("openclaw")
+_SHIPPED_FILES = ("package.json", "openclaw.plugin.json", "index.js", "forwarded.js", "feeder.js")
+_COMMAND_FILE = "command.js"
+_NO_PROJECTS = (
+    "OpenClaw has no settings for one project; run without --project to wire its gateway."
+)
+
+
+def detect(site: Site) -> bool:
+    return site.project is None and _config_path(site).is_file()
+
+
+def wire(site: Site) -> WiringPlan:
+    if site.project:
+        return WiringPlan(steps=(_NO_PROJECTS,))
+    config = Config(_config_path(site)).enable()
+    texts = {name: (_SHIPPED / name).read_text("utf-8") for name in _SHIPPED_FILES}
+    texts[_COMMAND_FILE] = (
+        f"// Written by `hookledger init`.\nexport default {json.dumps(site.record_command)};\n"
+    )
+    folder = _plugin_dir(site)
+    copies = [
+        FileChange(path, text)
+        for name, text in texts.items()
+        if not (path := folder / name).is_file() or path.read_bytes() != text.encode()
+    ]
+    # The config comes last, because a running gateway reloads as soon as it changes.
+    changes = (*copies, *config.changes)
+    restart = ("Restart the gateway if it is running: `openclaw gateway restart`.",)
+    return WiringPlan(changes, steps=config.steps + (restart if changes else ()))
+
+
+def unwire(site: Site) -> WiringPlan:
+    if site.project:
+        return WiringPlan()
+    config = Config(_config_path(site)).disable()
+    paths = (_plugin_dir(site) / name for name in (*_SHIPPED_FILES, _COMMAND_FILE))
+    changes = (*config.changes, *(FileChange(path, None) for path in paths if path.is_file()))
+    restart = ("Restart the gateway if it is running, so that it unloads the plugin.",)
+    return WiringPlan(changes, steps=config.steps + (restart if changes else ()))
+
+
+def _plugin_dir(site: Site) -> Path:
+    state_dir = _named_path(site, "OPENCLAW_STATE_DIR", _home(site))
+    return (state_dir or _config_path(site).parent) / "extensions" / PLUGIN_ID
+
+
+def _config_path(site: Site) -> Path:
+    home = _home(site)
+    state_dir = _named_path(site, "OPENCLAW_STATE_DIR", home) or home / ".openclaw"
+    return _named_path(site, "OPENCLAW_CONFIG_PATH", home) or state_dir / "openclaw.json"
+
+
+def _home(site: Site) -> Path:
+    return _named_path(site, "OPENCLAW_HOME", site.home) or site.home
+
+
+def _named_path(site: Site, variable: str, home: Path) -> Path | None:
+    value = site.env.get(variable, "").strip()
+    if value == "~" or value.startswith("~/"):
+        return home / value[2:]
+    return Path(value).absolute() if value else None
