@@ -1,1 +1,9 @@
 """What this distribution adds to hookledger."""
+
+from hookledger.plugin import Command, hookimpl
+
+
+@hookimpl
+def hookledger_commands() -> list[Command]:
+    summary = "Prove an adapter's promises against its fixtures"
+    return [Command("conformance", summary, "hookledger_conformance.command", needs_root=False)]

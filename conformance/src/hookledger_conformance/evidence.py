@@ -1,0 +1,64 @@
+"""What a replayed fixture shows of each capability."""
+
+from collections.abc import Iterable
+
+from hookledger import Attestation, Outcome, Span, SpanKind, WaitKind
+from hookledger.plugin import (
+    Capability,
+    EventAdapter,
+    SessionEnd,
+    SessionStart,
+    Support,
+    ToolEnd,
+    ToolStart,
+    TurnEnd,
+    TurnStart,
+)
+from hookledger_conformance.forest import Forest
+
+_ASKS_LEAVE = (WaitKind.PERMISSION, WaitKind.APPROVAL)
+_ASKS_INPUT = (WaitKind.NEEDS_INPUT, WaitKind.DECISION)
+
+
+def shown(adapter: EventAdapter, signals: Iterable[object], forest: Forest) -> set[Capability]:
+    """A start or end needs its own signal, since the builder also makes spans without one."""
+    sent = set(map(type, signals))
+    spans = list(forest.spans.values())
+    of = {kind: [span for span in spans if span.kind is kind] for kind in SpanKind}
+    sessions, turns, tools = of[SpanKind.SESSION], of[SpanKind.TURN], of[SpanKind.TOOL]
+    usage = [record.usage for span in spans for record in span.usage]
+
+    def timed(capability: Capability, among: list[Span]) -> bool:
+        needs_native = adapter.support(capability) is Support.NATIVE
+        durations = (span.duration_ms for span in among if span.duration_ms.is_observed)
+        return any(one.attestation is Attestation.NATIVE or not needs_native for one in durations)
+
+    found = {
+        Capability.SESSION_START: SessionStart in sent and sessions,
+        Capability.SESSION_END: SessionEnd in sent and any(map(_ended, sessions)),
+        Capability.TURN_START: TurnStart in sent and turns,
+        Capability.TURN_END: TurnEnd in sent and any(map(_ended, turns)),
+        Capability.TOOL_START: ToolStart in sent and tools,
+        Capability.TOOL_END: ToolEnd in sent and any(map(_ended, tools)),
+        Capability.TOOL_DURATION: timed(Capability.TOOL_DURATION, tools),
+        Capability.TOOL_OUTCOME: any(
+            _ended(one) and one.outcome != Outcome.UNKNOWN for one in tools
+        ),
+        Capability.PERMISSION_WAIT: any(one.name in _ASKS_LEAVE for one in of[SpanKind.WAIT]),
+        Capability.INPUT_WAIT: any(one.name in _ASKS_INPUT for one in of[SpanKind.WAIT]),
+        Capability.WAIT_COUNT: any(one.wait_count and one.wait_count.is_observed for one in turns),
+        Capability.SUBAGENTS: of[SpanKind.AGENT],
+        Capability.COMPACTION: any(span.compactions for span in spans),
+        Capability.MODEL_USAGE: usage,
+        Capability.MODEL_COST: any(one.cost_usd is not None for one in usage),
+        Capability.INFERENCE_TIMING: timed(Capability.INFERENCE_TIMING, of[SpanKind.MODEL]),
+        Capability.HARNESS_TIMING: any(span.hooks for span in spans),
+        Capability.CONTEXT_USAGE: any(span.context and span.context.value for span in spans),
+        # Drift is judged when a generation is sealed.
+        Capability.CAPABILITY_DRIFT: any(tree.sealed for tree in forest.trees),
+    }
+    return {capability for capability, evidence in found.items() if evidence}
+
+
+def _ended(span: Span) -> bool:
+    return not (span.is_open or span.recovered)

@@ -1,0 +1,174 @@
+"""Drops and doubles each delivery of a fixture, and compares the spans with those of a clean run.
+
+A root costs several flushes, so all the faulty streams of a fixture go into one, side by side and
+each under session ids of its own. The normalizer is pure, so its signals are worked out once, and
+a delivery that gives none is left out.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from attrs import evolve
+
+from hookledger import EventAdapterRegistry, Ledger, Span, SpanKind
+from hookledger.plugin import (
+    AgentEnd,
+    AgentLink,
+    Delivery,
+    EventAdapter,
+    ModelEnd,
+    ModelStart,
+    Signal,
+    ToolEnd,
+    ToolSettled,
+    ToolStart,
+    hookimpl,
+)
+from hookledger_conformance.fixtures import TOKEN_COUNTS, Fixture, Json, Line
+from hookledger_conformance.forest import Forest, read_forests
+from hookledger_conformance.normalizer import Result
+from hookledger_conformance.report import Check, Failure
+
+_CLEAN = "clean"
+_TAGGED = (SpanKind.TOOL, SpanKind.MODEL, SpanKind.AGENT)
+
+
+class FaultyStreams:
+    """Also the plugin that stands in for the adapter: an envelope is just a stream and a line."""
+
+    def __init__(
+        self, adapter: EventAdapter, fixture: Fixture, results: Mapping[Line, Result]
+    ) -> None:
+        self._adapter = adapter
+        self._signals = {
+            line.number: [_tagged(one) for one in results[line].signals if isinstance(one, Signal)]
+            for line in fixture.lines
+        }
+        self._lines = [line for line in fixture.lines if self._signals[line.number]]
+        self.faults = {
+            f"{check}-{line.number}": (check, line)
+            for check in (Check.DROPPED, Check.DOUBLED)
+            for line in self._lines
+        }
+
+    @hookimpl
+    def hookledger_event_adapter(self) -> EventAdapter:
+        return self._adapter
+
+    @hookimpl
+    def hookledger_normalize(self, delivery: Delivery) -> Iterator[Signal]:
+        stream, own = delivery.envelope.raw["stream"], delivery.envelope.redact.fingerprint
+        for signal in self._signals[delivery.envelope.raw["line"]]:
+            if isinstance(signal, AgentLink) and signal.child_session:
+                signal = evolve(signal, child_session=own(stream + signal.child_session))
+            # A generation keeps the harness's version, so that is how its stream is told later.
+            scope = evolve(
+                signal.scope, session=own(stream + signal.scope.session), harness_version=stream
+            )
+            yield evolve(signal, scope=scope)
+
+    def check(self, root: Path) -> Iterator[Failure]:
+        adapter_id = self._adapter.id
+        with Ledger.create(root, registry=EventAdapterRegistry.of({adapter_id: self})) as ledger:
+            ledger.replay(adapter_id, self._deliveries())
+            forests = read_forests(ledger.rows(), lambda generation: generation.harness_version)
+        clean = forests.get(_CLEAN, Forest(()))
+        if clean.flaw():
+            return  # the check of the spans has reported it
+        for stream, (check, line) in self.faults.items():
+            if problem := compare(clean, forests.get(stream, Forest(())), check):
+                how = "without this delivery" if check is Check.DROPPED else "if this comes twice"
+                yield Failure(check, str(line), f"{how}, {problem}")
+
+    def _deliveries(self) -> Iterator[Json]:
+        for line in self._lines:
+            captured = line.parse()
+            kept = {
+                key: captured[key] for key in ("at", "monotonic_ns", "channel") if key in captured
+            }
+            for stream in (_CLEAN, *self.faults):
+                fault = self.faults.get(stream)
+                delivery = kept | {"envelope": {"stream": stream, "line": line.number}}
+                if fault != (Check.DROPPED, line):
+                    yield delivery
+                if fault == (Check.DOUBLED, line):
+                    yield _later(delivery)
+
+
+def _later(delivery: Json) -> Json:
+    """At the same time it would be a retry, which the recorder absorbs before the span builder."""
+    at = datetime.fromisoformat(delivery["at"]) + timedelta(milliseconds=1)
+    later = delivery | {"at": at.isoformat(timespec="milliseconds")}
+    if delivery.get("monotonic_ns") is not None:
+        later["monotonic_ns"] += 1_000_000
+    return later
+
+
+def _tagged(signal: Signal) -> Signal:
+    """Name a call, request or subagent by its id, so that it is known again in every stream."""
+    if isinstance(signal, ToolStart | ToolEnd | ToolSettled):
+        return evolve(signal, call=evolve(signal.call, name=str(signal.call.id)))
+    if isinstance(signal, ModelStart | ModelEnd):
+        return evolve(signal, model=str(signal.request))
+    if isinstance(signal, AgentLink | AgentEnd) and signal.scope.agent:
+        return evolve(signal, name=str(signal.scope.agent))
+    return signal
+
+
+def compare(clean: Forest, faulty: Forest, fault: Check) -> str | None:
+    """What the fault did that it must not do."""
+    if flaw := faulty.flaw():
+        return flaw
+    before, after = _counts(clean), _counts(faulty)
+    # Without its link, a subagent is rightly a session with a turn of its own.
+    free = ("session spans", "turn spans") if fault is Check.DROPPED else ()
+    for name, count in after.items():
+        if count > before[name] and name not in free:
+            return f"{name} go from {before[name]} to {count}"
+    return _wrong_parent(clean, faulty)
+
+
+def _counts(forest: Forest) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for span in forest.spans.values():
+        counts[f"{span.kind} spans"] += 1
+        counts["compactions"] += span.compactions
+        counts["timed hooks"] += sum(run.count for run in span.hooks if not run.ours)
+    usage = forest.usage() or {}
+    counts.update({name.replace("_", " "): usage.get(name) or 0 for name in TOKEN_COUNTS})
+    return counts
+
+
+def _wrong_parent(clean: Forest, faulty: Forest) -> str | None:
+    """A span may move up, as less is known of it, but never under what it did not belong to."""
+    known: dict[tuple[object, ...], list[Span]] = {}
+    for span in clean.spans.values():
+        for mark in _marks(span):
+            known.setdefault(mark, []).append(span)
+
+    def originals(span: Span) -> list[Span]:
+        return [one for mark in _marks(span) for one in known.get(mark, ())]
+
+    for span in faulty.spans.values():
+        if not (same := originals(span)):
+            continue
+        rightful = {above.span_id for one in same for above in clean.ancestors(one)}
+        for above in faulty.ancestors(span):
+            candidates = originals(above)
+            if candidates and rightful.isdisjoint(one.span_id for one in candidates):
+                return f"a {span.kind} span lands under the wrong {above.kind}"
+    return None
+
+
+def _marks(span: Span) -> list[tuple[object, ...]]:
+    """A turn or wait has no tag, but one fault leaves either its start or its end as it was."""
+    if span.kind is SpanKind.SESSION:
+        return []  # a lost end or resume rightly joins two runs of one session
+    if span.kind in _TAGGED and span.name:
+        return [(span.kind, span.name)]
+    marks: list[tuple[object, ...]] = [(span.kind, "opened", span.opened_ms)]
+    if not (span.is_open or span.recovered):
+        marks.append((span.kind, "closed", span.closed_ms))
+    return marks

@@ -1,0 +1,61 @@
+"""The result of checking one adapter."""
+
+from enum import StrEnum, auto
+from typing import Any
+
+from attrs import Factory, asdict, define, frozen
+
+from hookledger.plugin import Capability, EventAdapter
+
+
+class Check(StrEnum):
+    VERSION_BASIS = auto()
+    PROMISES = auto()
+    SPANS = auto()
+    PRIVACY = auto()
+    DETERMINISM = auto()
+    NO_IO = auto()
+    BAD_FIELDS = auto()
+    DROPPED = auto()
+    DOUBLED = auto()
+
+
+@frozen
+class Failure:
+    """`where` is a fixture's name, with the line if one delivery is at fault."""
+
+    check: Check
+    where: str | None
+    message: str
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.check, self.where, self.message)))
+
+
+@define
+class Report:
+    """`evidence` names the fixtures that show each capability."""
+
+    adapter: EventAdapter
+    fixtures: int = 0
+    deliveries: int = 0
+    bad_fields: int = 0
+    faulty_streams: int = 0
+    evidence: dict[Capability, list[str]] = Factory(lambda: {one: [] for one in Capability})
+    failures: list[Failure] = Factory(list)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "adapter": self.adapter.id,
+            "passed": not self.failures,
+            "contract": asdict(self.adapter.contract),
+            "fixtures": self.fixtures,
+            "deliveries": self.deliveries,
+            "bad_fields": self.bad_fields,
+            "faulty_streams": self.faulty_streams,
+            "capabilities": {
+                str(capability): {"promise": self.adapter.support(capability), "evidence": names}
+                for capability, names in self.evidence.items()
+            },
+            "failures": [asdict(failure) for failure in self.failures],
+        }

@@ -1,0 +1,128 @@
+"""Runs every check on one adapter."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hookledger import DeliveryRefusedError, EventAdapterRegistry, Ledger, LedgerError
+from hookledger_conformance import privacy
+from hookledger_conformance.bad_fields import BadFields
+from hookledger_conformance.evidence import shown
+from hookledger_conformance.faults import FaultyStreams
+from hookledger_conformance.fixtures import Fixture, Line, load_fixtures
+from hookledger_conformance.forest import Forest
+from hookledger_conformance.matching import differences
+from hookledger_conformance.normalizer import Normalizer, Result
+from hookledger_conformance.purity import check_determinism, io_failures
+from hookledger_conformance.report import Check, Failure, Report
+
+
+def require_adapter(registry: EventAdapterRegistry, adapter_id: str) -> None:
+    """Refuse an id that is not there, with the cause if its plugin failed to load."""
+    for failure in registry.failures:
+        if failure.name == adapter_id and adapter_id not in registry.adapters:
+            raise LedgerError(f"the plugin {adapter_id} does not load ({failure.cause}); mend it")
+    registry.plugin(adapter_id)
+
+
+def check_adapter(
+    registry: EventAdapterRegistry,
+    adapter_id: str,
+    folder: Path | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Report:
+    adapter = registry.adapters[adapter_id]
+    folder = folder or adapter.fixtures
+    fixtures = load_fixtures(Path(folder)) if folder else []
+    lines = [line for fixture in fixtures for line in fixture.lines]
+    report = Report(adapter, fixtures=len(fixtures), deliveries=len(lines))
+    failures = report.failures
+    failures += _check_version_basis(report)
+
+    # First of all, or a normalizer that caches what it reads would have read it unwatched.
+    normalize, results = Normalizer(registry, adapter_id), dict[Line, Result]()
+    for line in lines:
+        results[line] = normalize(line.parse())
+        failures += io_failures(normalize, line)
+        if error := results[line].error:
+            failures.append(Failure(Check.SPANS, str(line), f"the normalizer {error}"))
+
+    for done, fixture in enumerate(fixtures):
+        progress(done, len(fixtures))
+        if any(results[line].error for line in fixture.lines):
+            continue
+        failures += privacy.check_signals(fixture, results, normalize)
+        streams = FaultyStreams(adapter, fixture, results)
+        with TemporaryDirectory(prefix="hookledger-conformance-") as scratch:
+            try:
+                failures += _replay(registry, report, fixture, results, Path(scratch, "clean"))
+                failures += streams.check(Path(scratch, "faulty"))
+                report.faulty_streams += len(streams.faults)
+            except DeliveryRefusedError as refusal:
+                failures.append(Failure(Check.SPANS, fixture.name, str(refusal)))
+
+    failures += check_determinism(normalize, results)
+    bad_fields = BadFields(normalize)
+    # Of the deliveries that are read alike, only the first is tried: let it be the cheapest.
+    for line in sorted(lines, key=lambda line: len(line.text)):
+        if not results[line].error:
+            failures += bad_fields.check(line)
+    report.bad_fields = bad_fields.tried
+    failures += _check_promises(report)
+    report.failures = _first_of_each(failures)
+    return report
+
+
+def _replay(
+    registry: EventAdapterRegistry,
+    report: Report,
+    fixture: Fixture,
+    results: Mapping[Line, Result],
+    root: Path,
+) -> Iterator[Failure]:
+    adapter = report.adapter
+    with Ledger.create(root, adapters=[adapter.id], registry=registry) as ledger:
+        before = b"\n".join(privacy.root_bytes(root).values())
+        ledger.replay(adapter.id, (line.parse() for line in fixture.lines))
+        forest = Forest(ledger.trees())
+    for difference in differences(fixture, forest):
+        yield Failure(Check.SPANS, fixture.name, difference)
+    yield from privacy.check_root(fixture, results, before, privacy.root_bytes(root))
+    for drift in (drift for tree in forest.trees for drift in tree.drift):
+        message = (
+            f"{drift.capability} is promised as {drift.promised}, but came {drift.observed} of "
+            f"{drift.expected} times; promise it as conditional"
+        )
+        yield Failure(Check.PROMISES, fixture.name, message)
+    signals = (signal for line in fixture.lines for signal in results[line].signals)
+    for capability in shown(adapter, signals, forest):
+        report.evidence[capability].append(fixture.name)
+
+
+def _check_version_basis(report: Report) -> Iterator[Failure]:
+    contract = report.adapter.contract
+    versions = () if isinstance(contract.versions, str) else contract.versions or ()
+    if not (contract.harness and any(str(version).strip() for version in versions)):
+        message = "its VendorContract must name the harness and a tuple of the versions it follows"
+        yield Failure(Check.VERSION_BASIS, None, message)
+
+
+def _check_promises(report: Report) -> Iterator[Failure]:
+    if not report.fixtures:
+        message = "it has no fixture; set EventAdapter.fixtures to a folder of them"
+        yield Failure(Check.PROMISES, None, message)
+        return
+    for capability, support in report.adapter.profile.items():
+        if not report.evidence[capability]:
+            message = f"{capability} is promised as {support}, and no fixture shows that"
+            yield Failure(Check.PROMISES, None, message)
+
+
+def _first_of_each(failures: list[Failure]) -> list[Failure]:
+    """One mistake in a normalizer shows on every delivery of its kind; say it once."""
+    distinct: dict[object, Failure] = {}
+    for failure in failures:
+        is_by_fixture = failure.check in (Check.SPANS, Check.DROPPED, Check.DOUBLED)
+        where = failure.where if is_by_fixture else None
+        distinct.setdefault((failure.check, where, failure.message), failure)
+    return sorted(distinct.values(), key=lambda failure: list(Check).index(failure.check))
