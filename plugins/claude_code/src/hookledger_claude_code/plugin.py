@@ -1,1 +1,122 @@
-"""What this distribution adds to hookledger."""
+"""The entry point. Every command and cold hook imports it, so the rest is imported on use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hookledger.plugin import (
+    Capability,
+    ChannelHost,
+    Delivery,
+    Envelope,
+    EventAdapter,
+    Finding,
+    ShellOrigin,
+    Signal,
+    Site,
+    Support,
+    VendorContract,
+    WiringPlan,
+    hookimpl,
+)
+
+if TYPE_CHECKING:
+    from hookledger import Ledger
+
+_PROFILE = {
+    Capability.SESSION_START: Support.NATIVE,
+    # SIGKILL sends nothing.
+    Capability.SESSION_END: Support.CONDITIONAL,
+    Capability.TURN_START: Support.NATIVE,
+    # A turn has no end if another hook blocks its prompt or one of its batches.
+    Capability.TURN_END: Support.CONDITIONAL,
+    Capability.TOOL_START: Support.NATIVE,
+    Capability.TOOL_END: Support.NATIVE,
+    Capability.TOOL_DURATION: Support.NATIVE,
+    Capability.TOOL_OUTCOME: Support.NATIVE,
+    Capability.PERMISSION_WAIT: Support.DERIVED,
+    Capability.INPUT_WAIT: Support.DERIVED,
+    Capability.SUBAGENTS: Support.NATIVE,
+    Capability.COMPACTION: Support.NATIVE,
+    # These come only by telemetry, which may be the user's own.
+    Capability.MODEL_USAGE: Support.CONDITIONAL,
+    Capability.MODEL_COST: Support.CONDITIONAL,
+    Capability.INFERENCE_TIMING: Support.CONDITIONAL,
+    Capability.HARNESS_TIMING: Support.CONDITIONAL,
+}
+
+
+def _is_from_cursor(payload: Envelope) -> bool:
+    # Cursor also runs the hooks in Claude Code's settings, with payloads of its own.
+    return "cursor_version" in payload
+
+
+@hookimpl
+def hookledger_event_adapter() -> EventAdapter:
+    return EventAdapter(
+        id="claude-code",
+        profile=_PROFILE,
+        contract=VendorContract("Claude Code", versions=("2.1.358",), captured=True),
+        fixtures=Path(__file__).with_name("fixtures"),
+        hook_env=("AI_AGENT", "CLAUDE_PROJECT_DIR"),
+        # Claude Code shows some hooks' output to the model; Cursor expects JSON.
+        hook_reply=lambda payload: "{}" if _is_from_cursor(payload) else "",
+    )
+
+
+@hookimpl
+def hookledger_normalize(delivery: Delivery) -> Iterable[Signal]:
+    if delivery.channel == "otlp":
+        from hookledger_claude_code import _telemetry
+
+        return _telemetry.normalize(delivery.envelope)
+    if delivery.channel is None and not _is_from_cursor(delivery.envelope):
+        from hookledger_claude_code import _hooks
+
+        return _hooks.normalize(delivery.envelope, delivery.env)
+    return ()
+
+
+@hookimpl
+def hookledger_shell_origin(env: Envelope) -> ShellOrigin | None:
+    session = env.id("CLAUDE_CODE_SESSION_ID")
+    # A hook has the session's id too, and runs beside an open call without being part of it.
+    is_hook = (env.text("AI_AGENT") or "").endswith("_harness")
+    return ShellOrigin(session) if session and not is_hook else None
+
+
+@hookimpl
+def hookledger_detect(site: Site) -> bool:
+    from hookledger_claude_code import _wiring
+
+    return _wiring.detect(site)
+
+
+@hookimpl
+def hookledger_wire(site: Site) -> WiringPlan:
+    from hookledger_claude_code import _wiring
+
+    return _wiring.wire(site)
+
+
+@hookimpl
+def hookledger_unwire(site: Site) -> WiringPlan:
+    from hookledger_claude_code import _wiring
+
+    return _wiring.unwire(site)
+
+
+@hookimpl
+def hookledger_serve(host: ChannelHost) -> None:
+    from hookledger_claude_code import _receiver
+
+    _receiver.serve(host)
+
+
+@hookimpl
+def hookledger_health(ledger: Ledger, site: Site) -> Iterable[Finding]:
+    from hookledger_claude_code import _health
+
+    return list(_health.findings(ledger, site))

@@ -1,0 +1,220 @@
+"""Signals from the payload of a hook."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from attrs import evolve
+
+from hookledger.plugin import (
+    Activity,
+    AgentEnd,
+    AgentLink,
+    AgentStart,
+    Compaction,
+    Envelope,
+    Outcome,
+    Scope,
+    SessionEnd,
+    SessionStart,
+    Signal,
+    ToolClass,
+    ToolEnd,
+    ToolSettled,
+    ToolStart,
+    TurnEnd,
+    TurnStart,
+    WaitEnd,
+    WaitKind,
+    WaitStart,
+)
+from hookledger_claude_code._calls import describe, request_mark, server_mark
+
+_VERSION = re.compile(r"claude-code_(\d{1,6}(?:-\d{1,6}){1,3})_")
+_EXIT_CODE = re.compile(r"Exit code ([0-9]{1,3})\b")
+# The reason `other` is given both for a headless run that finished and for SIGTERM.
+_CHOSEN_ENDS = {"clear", "logout", "prompt_input_exit", "resume"}
+_FORM_ANSWERS = {
+    "accept": Outcome.SUCCEEDED,
+    "decline": Outcome.DENIED,
+    "cancel": Outcome.CANCELLED,
+}
+
+
+def normalize(event: Envelope, env: Envelope) -> Iterator[Signal]:
+    session, name = event.id("session_id"), event.text("hook_event_name")
+    # Compaction and prompt suggestions run as agents of no type, which the user did not launch.
+    is_internal = "agent_id" in event and event.raw.get("agent_type") == ""
+    if session is None or name is None or is_internal:
+        return
+    folder = env.text("CLAUDE_PROJECT_DIR") or event.text("cwd") or ""
+    version = _VERSION.match(env.text("AI_AGENT") or "")
+    scope = Scope(
+        session,
+        agent=event.id("agent_id"),
+        project=event.redact.project(folder.partition("/.claude/worktrees/")[0]),
+        harness_version=version[1].replace("-", ".") if version else None,
+    )
+    yield from EVENTS.get(name, _other)(event, scope)
+
+
+def _in_turn(event: Envelope, scope: Scope) -> Scope:
+    # A subagent's events carry the newest prompt's id, which may be that of a slash command.
+    return scope if scope.agent else evolve(scope, turn=event.id("prompt_id"))
+
+
+def _other(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    # This one comes a minute after the last work, so it is no sign of life.
+    if event.text("notification_type") != "idle_prompt":
+        yield Activity(evolve(scope, agent=None))
+
+
+def _session_start(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    source = event.text("source")
+    yield Activity(scope) if source == "compact" else SessionStart(scope, source == "resume")
+
+
+def _session_end(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    was_chosen = event.text("reason") in _CHOSEN_ENDS
+    yield SessionEnd(scope, Outcome.SUCCEEDED if was_chosen else Outcome.UNKNOWN)
+
+
+def _prompt(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    yield TurnStart(_in_turn(event, scope))
+
+
+def _turn_end(event: Envelope, scope: Scope, outcome: Outcome) -> TurnEnd:
+    return TurnEnd(
+        _in_turn(event, scope),
+        outcome,
+        continued=event.flag("stop_hook_active"),
+        context_limit_tokens=event.child("context_window").count("context_window_size"),
+    )
+
+
+def _stop(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    for task in event.children("background_tasks"):
+        if task.text("type") == "subagent" and (agent := task.id("id")):
+            yield AgentLink(evolve(scope, agent=agent), task.text("agent_type"), background=True)
+    yield _turn_end(event, scope, Outcome.SUCCEEDED)
+
+
+def _stop_failure(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    yield _turn_end(event, scope, Outcome.FAILED)
+
+
+def _interrupt(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    if event.text("reason") == "permission_denied":
+        yield WaitEnd(_in_turn(event, scope), Outcome.DENIED)
+    yield _turn_end(event, scope, Outcome.INTERRUPTED)
+
+
+def _tool_start(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    if call := describe(event, event.text("cwd")):
+        yield ToolStart(_in_turn(event, scope), call)
+
+
+def _tool_result(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    if not (call := describe(event, event.text("cwd"))):
+        return
+    response = event.child("tool_response")
+    # An MCP server may put any field in its response, so only the built-in tools' are read.
+    is_shell = call.tool_class is ToolClass.SHELL
+    yield ToolEnd(
+        _in_turn(event, scope),
+        call,
+        Outcome.INTERRUPTED if is_shell and response.flag("interrupted") else Outcome.SUCCEEDED,
+        event.count("duration_ms"),
+        output=event.content("tool_response"),
+        still_running=is_shell and "backgroundTaskId" in response,
+    )
+    if call.tool_class is ToolClass.DELEGATE and (agent := response.id("agentId")):
+        yield AgentLink(
+            evolve(scope, agent=agent),
+            response.text("agentType"),
+            call.id,
+            background=response.text("status") == "async_launched",
+        )
+
+
+def _tool_failure(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    if call := describe(event, event.text("cwd")):
+        is_shell = call.tool_class is ToolClass.SHELL
+        exited = _EXIT_CODE.match(event.text("error") or "") if is_shell else None
+        yield ToolEnd(
+            _in_turn(event, scope),
+            call,
+            Outcome.INTERRUPTED if event.flag("is_interrupt") else Outcome.FAILED,
+            event.count("duration_ms"),
+            output=event.content("error"),
+            exit_code=int(exited[1]) if exited else None,
+        )
+
+
+def _tool_refused(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    if call := describe(event, event.text("cwd")):
+        # The call never ran: its time went to the classifier that refused it.
+        yield ToolEnd(_in_turn(event, scope), call, Outcome.DENIED, may_hide_wait=True)
+
+
+def _batch(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    # The only word of a call that was invalid, and the last of one that was denied or blocked.
+    for item in event.children("tool_calls"):
+        if call := describe(item, event.text("cwd")):
+            yield ToolSettled(_in_turn(event, scope), call)
+
+
+def _permission_request(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    is_question = event.text("tool_name") == "AskUserQuestion"
+    yield WaitStart(
+        _in_turn(event, scope),
+        WaitKind.NEEDS_INPUT if is_question else WaitKind.PERMISSION,
+        mark=request_mark(event, event.content("tool_input")),
+    )
+
+
+def _form(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    # A server may also ask between turns, so a form names none.
+    mark = server_mark(event, "mcp_server_name")
+    yield WaitStart(scope, WaitKind.NEEDS_INPUT, mark=mark, inside_run=True)
+
+
+def _form_answer(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    outcome = _FORM_ANSWERS.get(event.text("action") or "", Outcome.UNKNOWN)
+    yield WaitEnd(scope, outcome, WaitKind.NEEDS_INPUT, mark=server_mark(event, "mcp_server_name"))
+
+
+def _subagent_start(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    if scope.agent:
+        yield AgentStart(scope, event.text("agent_type"))
+
+
+def _subagent_stop(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    if scope.agent:
+        yield AgentEnd(scope, Outcome.SUCCEEDED, event.text("agent_type"))
+
+
+def _compacted(event: Envelope, scope: Scope) -> Iterator[Signal]:
+    yield Compaction(scope)
+
+
+# Exactly these are wired. WorktreeCreate must never join them: a hook on it replaces the
+# built-in step, so one that only listens breaks every worktree agent.
+EVENTS: dict[str, Callable[[Envelope, Scope], Iterator[Signal]]] = {
+    "SessionStart": _session_start,
+    "SessionEnd": _session_end,
+    "UserPromptSubmit": _prompt,
+    "Stop": _stop,
+    "StopFailure": _stop_failure,
+    "Interrupt": _interrupt,
+    "PreToolUse": _tool_start,
+    "PostToolUse": _tool_result,
+    "PostToolUseFailure": _tool_failure,
+    "PostToolBatch": _batch,
+    "PermissionRequest": _permission_request,
+    "PermissionDenied": _tool_refused,
+    "Elicitation": _form,
+    "ElicitationResult": _form_answer,
+    "SubagentStart": _subagent_start,
+    "SubagentStop": _subagent_stop,
+    "PostCompact": _compacted,
+}

@@ -1,0 +1,157 @@
+"""The `otlp` channel: an OTLP/HTTP receiver for JSON logs, inside the resident recorder."""
+
+import gzip
+import hmac
+import io
+import json
+import socket
+import socketserver
+import time
+import zlib
+from contextlib import suppress
+from http import HTTPStatus
+
+import h11
+
+from hookledger import DeliveryRefusedError, LedgerError
+from hookledger.plugin import ChannelHost
+from hookledger_claude_code._endpoint import LOOPBACK, Endpoint, listening
+
+MAX_BATCH_BYTES = 16 * 2**20
+# An OTLP exporter gives up after as long.
+_DEADLINE_S = 10
+_POLL_S = 0.25
+
+
+class _Refusal(Exception):
+    def __init__(self, status: HTTPStatus, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason
+
+
+def serve(host: ChannelHost) -> None:
+    """Return at once if there is no endpoint or its port is taken: the recorder tries again."""
+    endpoint = Endpoint.kept(host.data_dir)
+    if endpoint is None:
+        return
+    try:
+        server = _Server(endpoint, host)
+    except OSError:
+        return
+    with server, listening(host.data_dir, endpoint.port):
+        while not host.stopping.is_set() and Endpoint.kept(host.data_dir) == endpoint:
+            server.handle_request()
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 64
+    timeout = _POLL_S
+
+    def __init__(self, endpoint: Endpoint, host: ChannelHost) -> None:
+        self.authorization = f"Bearer {endpoint.token}".encode()
+        self.host = host
+        super().__init__((LOOPBACK, endpoint.port), _Exchange)
+
+
+class _Exchange(socketserver.BaseRequestHandler):
+    """One request and its answer. A batch is acknowledged only once it is in the spool."""
+
+    server: _Server
+    request: socket.socket
+
+    def handle(self) -> None:
+        self._http = h11.Connection(h11.SERVER)
+        self._deadline = time.monotonic() + _DEADLINE_S
+        # A client that hangs up or stalls can be told nothing.
+        with suppress(OSError):
+            try:
+                if isinstance(head := self._next(), h11.Request):
+                    self._deliver(self._batch(head))
+            except _Refusal as refusal:
+                self.server.host.refuse(refusal.reason)
+                self._answer(refusal.status, str(refusal))
+
+    def _deliver(self, batch: bytes) -> None:
+        try:
+            self.server.host.deliver("otlp", batch)
+        except (LedgerError, OSError) as error:
+            # The exporter sends a batch again after a 503, and drops it after a 400.
+            is_bad = isinstance(error, DeliveryRefusedError) and error.reason in _BAD_BATCH
+            status = HTTPStatus.BAD_REQUEST if is_bad else HTTPStatus.SERVICE_UNAVAILABLE
+            self._answer(status, str(error))
+        else:
+            self._answer(HTTPStatus.OK)
+
+    def _batch(self, head: h11.Request) -> bytes:
+        headers = dict(head.headers)
+        if not hmac.compare_digest(headers.get(b"authorization", b""), self.server.authorization):
+            raise _Refusal(HTTPStatus.UNAUTHORIZED, "unauthorized", "send the token in otlp.json")
+        if head.method != b"POST" or not head.target.endswith(b"/v1/logs"):
+            raise _Refusal(HTTPStatus.NOT_FOUND, "unsupported", "POST logs to /v1/logs")
+        is_json = headers.get(b"content-type", b"").lower().startswith(b"application/json")
+        encoding = headers.get(b"content-encoding", b"identity").lower()
+        if not is_json or encoding not in (b"identity", b"gzip"):
+            status = HTTPStatus.UNSUPPORTED_MEDIA_TYPE
+            raise _Refusal(status, "unsupported", "send http/json, plain or with gzip")
+        _limit(int(headers.get(b"content-length", 0)))
+        if self._http.they_are_waiting_for_100_continue:
+            self._send(h11.InformationalResponse(status_code=100, headers=[]))
+        body = bytearray()
+        while isinstance(part := self._next(), h11.Data):
+            body += part.data
+            _limit(len(body))
+        return _gunzip(body) if encoding == b"gzip" else bytes(body)
+
+    def _next(self) -> object:
+        try:
+            while (event := self._http.next_event()) is h11.NEED_DATA:
+                self._http.receive_data(self._receive())
+        except h11.RemoteProtocolError:
+            raise _Refusal(HTTPStatus.BAD_REQUEST, "malformed", "send HTTP/1.1") from None
+        return event
+
+    def _receive(self) -> bytes:
+        left_s = self._deadline - time.monotonic()
+        if left_s <= 0:
+            raise TimeoutError
+        self.request.settimeout(left_s)
+        return self.request.recv(2**16)
+
+    def _send(self, event: h11.Event) -> None:
+        self.request.sendall(self._http.send(event) or b"")
+
+    def _answer(self, status: HTTPStatus, message: str | None = None) -> None:
+        body = json.dumps({"message": message} if message else {}).encode()
+        headers = [
+            ("Content-Type", "application/json"),
+            ("Content-Length", str(len(body))),
+            ("Connection", "close"),
+        ]
+        self._send(h11.Response(status_code=status, reason=status.phrase, headers=headers))
+        # The answer to HEAD has no body.
+        with suppress(h11.LocalProtocolError):
+            self._send(h11.Data(body))
+        # Closing on a body that was not read would reset the connection, and lose the answer.
+        self.request.shutdown(socket.SHUT_WR)
+        while self._receive():
+            pass
+
+
+_BAD_BATCH = ("malformed", "too_large")
+
+
+def _limit(size: int) -> None:
+    if size > MAX_BATCH_BYTES:
+        message = f"send batches of at most {MAX_BATCH_BYTES // 2**20} MiB"
+        raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "too_large", message)
+
+
+def _gunzip(packed: bytearray) -> bytes:
+    try:
+        body = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(MAX_BATCH_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise _Refusal(HTTPStatus.BAD_REQUEST, "malformed", "the body is not gzip") from None
+    _limit(len(body))
+    return body

@@ -1,0 +1,128 @@
+"""Signals from a batch of Claude Code's OpenTelemetry logs, in OTLP's JSON form."""
+
+from collections.abc import Callable, Iterator
+
+from hookledger.plugin import (
+    Call,
+    Envelope,
+    HookTime,
+    ModelEnd,
+    NoTokens,
+    Outcome,
+    Purpose,
+    Scope,
+    Signal,
+    Source,
+    Tokens,
+    ToolEnd,
+    WaitEnd,
+)
+
+_YEAR_2200_NS = 7_258_118_400 * 10**9
+_WORK_SOURCES = ("sdk", "repl_main_thread", "agent:")
+
+
+def normalize(batch: Envelope) -> Iterator[Signal]:
+    for resource in batch.children("resourceLogs"):
+        version = _attributes(resource.child("resource")).text("service.version")
+        for logger in resource.children("scopeLogs"):
+            for record in logger.children("logRecords"):
+                yield from _record(record, version)
+
+
+def _attributes(holder: Envelope) -> Envelope:
+    """OTLP's list of keys and typed values, as a plain object."""
+    plain = {
+        pair.text("key"): next(iter(pair.child("value").raw.values()), None)
+        for pair in holder.children("attributes")
+    }
+    return Envelope(plain, holder.redact)
+
+
+def _record(record: Envelope, version: str | None) -> Iterator[Signal]:
+    log = _attributes(record)
+    session, read = log.id("session.id"), _LOGS.get(log.text("event.name") or "")
+    if session is None or read is None:
+        return
+    agent, at_ns = log.id("agent_id"), record.count("timeUnixNano", _YEAR_2200_NS)
+    scope = Scope(
+        session,
+        # A background agent's logs take the newest prompt's id, not that of its own turn.
+        turn=None if agent else log.id("prompt.id"),
+        agent=agent,
+        harness_version=version,
+        source=Source.TELEMETRY,
+        at_ms=at_ns // 10**6 if at_ns else None,
+    )
+    yield from read(log, scope)
+
+
+def _purpose(source: str | None) -> Purpose:
+    if source is None or source.startswith(_WORK_SOURCES):
+        return Purpose.WORK
+    return Purpose.COMPACTION if source == "compact" else Purpose.SIDE
+
+
+def _tokens(log: Envelope) -> Tokens | None:
+    uncached, output = log.count("input_tokens"), log.count("output_tokens")
+    if uncached is None or output is None:
+        return None
+    read, written = log.count("cache_read_tokens"), log.count("cache_creation_tokens")
+    cost = log.number("cost_usd")
+    return Tokens(
+        uncached + (read or 0) + (written or 0),
+        output,
+        read,
+        written,
+        cost if cost is not None and cost >= 0 else None,
+    )
+
+
+def _request(log: Envelope, scope: Scope) -> Iterator[Signal]:
+    failed = log.text("event.name") == "api_error"
+    # Not every provider or proxy gives a request id. All three stay as they are if a batch is resent.
+    identity = log.text("request_id"), log.text("event.timestamp"), log.count("event.sequence")
+    yield ModelEnd(
+        scope,
+        log.redact.fingerprint(*identity),
+        log.text("model"),
+        _purpose(log.text("query_source")),
+        Outcome.FAILED if failed else Outcome.SUCCEEDED,
+        log.count("duration_ms"),
+        _tokens(log),
+        NoTokens.NONE_SPENT if failed else NoTokens.MISSING,
+    )
+
+
+def _decision(log: Envelope, scope: Scope) -> Iterator[Signal]:
+    call, decision = log.id("tool_use_id"), log.text("decision")
+    if call is None or decision not in ("accept", "reject"):
+        return
+    if (log.text("source") or "").startswith("user_"):
+        outcome = Outcome.SUCCEEDED if decision == "accept" else Outcome.DENIED
+        yield WaitEnd(scope, outcome, call=call)
+    if decision == "reject":
+        yield ToolEnd(scope, Call(call), Outcome.DENIED, may_hide_wait=True)
+
+
+def _result(log: Envelope, scope: Scope) -> Iterator[Signal]:
+    if call := log.id("tool_use_id"):
+        # An interrupted call is logged just like a failed one. A hook reports a true failure.
+        succeeded = log.raw.get("success") in ("true", True)
+        outcome = Outcome.SUCCEEDED if succeeded else Outcome.UNKNOWN
+        yield ToolEnd(scope, Call(call), outcome, log.count("duration_ms"))
+
+
+def _hook_time(log: Envelope, scope: Scope) -> Iterator[Signal]:
+    duration_ms = log.count("total_duration_ms")
+    if duration_ms is not None:
+        yield HookTime(scope, duration_ms, log.count("num_hooks") or 1, log.text("hook_event"))
+
+
+_LOGS: dict[str, Callable[[Envelope, Scope], Iterator[Signal]]] = {
+    "api_request": _request,
+    "api_error": _request,
+    "tool_decision": _decision,
+    "tool_result": _result,
+    "hook_execution_complete": _hook_time,
+}
