@@ -1,0 +1,5 @@
+import hookledger_acme
+
+
+def test_acme_conforms(hookledger_conformance):
+    hookledger_conformance(hookledger_acme)
