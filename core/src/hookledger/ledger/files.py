@@ -1,0 +1,84 @@
+"""Owner-only files that survive a crash, and locks that the system releases."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from hookledger.contract.errors import DamageError
+
+
+def make_dir(path: Path) -> None:
+    if not path.is_dir():
+        make_dir(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        sync_dir(path.parent)
+
+
+@contextmanager
+def opened(path: Path, flags: int, mode: int = 0o600) -> Iterator[int]:
+    descriptor = os.open(path, flags, mode)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def sync_dir(path: Path) -> None:
+    with opened(path, os.O_RDONLY) as descriptor:
+        os.fsync(descriptor)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def replace(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Give `path` all of `data` or leave it as it was. Writers of one path must hold a lock."""
+    draft = path.with_name(f".{path.name}.draft")
+    with opened(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode) as descriptor:
+        write_all(descriptor, data)
+        os.fsync(descriptor)
+    os.replace(draft, path)
+    sync_dir(path.parent)
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Without `wait`, raises `BlockingIOError` if another holds the lock."""
+    with opened(path, os.O_RDWR | os.O_CREAT) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+
+
+def _wrapped(content: bytes) -> bytes:
+    return b'{"sha256":"%s","content":%s}\n' % (
+        hashlib.sha256(content).hexdigest().encode(),
+        content,
+    )
+
+
+_CONTENT_AT = _wrapped(b"").index(b"}")
+
+
+def write_document(path: Path, content: Any) -> None:
+    """One line of JSON with a checksum, so that any changed byte shows."""
+    replace(path, _wrapped(orjson.dumps(content)))
+
+
+def read_document(path: Path) -> Any:
+    data = path.read_bytes()
+    content = data[_CONTENT_AT:-2]
+    try:
+        if _wrapped(content) == data:
+            return orjson.loads(content)
+    except orjson.JSONDecodeError:
+        pass
+    raise DamageError(f"{path} does not match its checksum; run `hookledger ledger recover`")

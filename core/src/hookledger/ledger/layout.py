@@ -1,0 +1,46 @@
+"""Where things are in a root."""
+
+import os
+from pathlib import Path
+
+from hookledger.contract.errors import LedgerError
+
+ROOT_VARIABLE = "HOOKLEDGER_ROOT"
+
+
+def default_root() -> Path:
+    if named := os.environ.get(ROOT_VARIABLE):
+        return Path(named)
+    from platformdirs import user_data_path
+
+    return user_data_path("hookledger", appauthor=False)
+
+
+class Layout:
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        root = self.root = Path(os.path.abspath(os.path.expanduser(root or default_root())))
+        self.control = root / "control.json"
+        self.damaged_control = root / "control.damaged"
+        self.keys = (root / "keys.json", root / "keys.spare.json")
+        self.config = root / "config.toml"
+        self.checkpoint = root / "checkpoint.sqlite"
+        self.refusals = root / "refusals.json"
+        self.segments = root / "segments"
+        self.spool = root / "spool"
+        self.outbox = root / "outbox"
+        self.schemas = root / "schemas"
+        self.cursors = root / "cursors"
+        self.quarantine = root / "quarantine"
+        self.hooks = root / "hooks"
+        self.plugins = root / "plugins"
+
+    def lock(self, name: str) -> Path:
+        return self.root / f"{name}.lock"
+
+    @property
+    def exists(self) -> bool:
+        return self.control.exists() or self.checkpoint.exists()
+
+    def require(self) -> None:
+        if not self.exists:
+            raise LedgerError(f"there is no ledger at {self.root}; run `hookledger init`")

@@ -1,0 +1,103 @@
+"""The one reader: every row that the control anchors, with the chain checked as it goes."""
+
+from collections.abc import Iterator
+
+import orjson
+
+from hookledger.contract.errors import StaleCursorError
+from hookledger.contract.events import Gap, Generation
+from hookledger.contract.wire import from_json
+from hookledger.ledger import segments
+from hookledger.ledger.control import CHAIN_START, Control, Segment, read_control
+from hookledger.ledger.layout import Layout
+from hookledger.ledger.rows import Cursor, Row, is_intact
+from hookledger.ledger.schemas import current_schema
+
+_STALE = "rows were pruned or recovered since this cursor was taken; read again from the start"
+
+
+class Reader:
+    """A view of the ledger as it was when this was made."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.control: Control = read_control(layout)
+        current_schema(layout, self.control)
+        self._gaps: dict[int, Gap] = {gap.first_seq: gap for gap in self.control.gaps}
+
+    @property
+    def head(self) -> Cursor:
+        return Cursor(self.control.cursor_revision, self.control.head_seq)
+
+    def rows(self, after: Cursor | None = None) -> Iterator[Row]:
+        head = self.head
+        if after and (after.revision != head.revision or after.seq > head.seq):
+            raise StaleCursorError(_STALE)
+        after_seq = after.seq if after else 0
+        seq, digest = 0, CHAIN_START
+        for segment in self.control.segments:
+            is_next = (segment.first_seq - 1, segment.hash_before)
+            if not self._bridges((seq, digest), is_next):
+                raise segments.damage(segment, f"the rows from {seq + 1} on, before it, are gone")
+            if segment.last_seq > after_seq:
+                yield from self.segment_rows(segment, after_seq)
+            seq, digest = segment.last_seq, segment.last_hash
+
+    def _bridges(self, last: tuple[int, str], before_next: tuple[int, str]) -> bool:
+        """Whether two places in the chain are the same, or have only recorded gaps between them."""
+        while last != before_next:
+            gap = self._gaps.get(last[0] + 1)
+            if gap is None or gap.hash_before != last[1] or gap.last_seq <= last[0]:
+                return False
+            last = gap.last_seq, gap.hash_after
+        return True
+
+    def segment_rows(self, segment: Segment, after_seq: int = 0) -> Iterator[Row]:
+        data = self._bytes(segment)[: segment.size]
+        seq, digest, start = segment.first_seq - 1, segment.hash_before, 0
+        if after_seq >= segment.first_seq:
+            seq, digest, start = _resume_point(data, after_seq) or (seq, digest, start)
+        declared = {one.generation_id: one for one in segments.declarations(data[:start])}
+        revision, loads = self.control.cursor_revision, orjson.loads
+        *lines, stump = data[start:].split(b"\n")
+        for number, line in enumerate(lines, data.count(b"\n", 0, start) + 1):
+            if not is_intact(line):
+                raise segments.damage(segment, "the row does not match its hash", number)
+            try:
+                row = loads(line)
+                before = row["seq"] - 1, row["prev"]
+                if before != (seq, digest) and not self._bridges((seq, digest), before):
+                    problem = f"row {row['seq']} does not follow row {seq}"
+                    raise segments.damage(segment, problem, number)
+                seq, digest, generation_id = row["seq"], row["hash"], row.get("generation_id")
+                if row["type"] == "generation.declared":
+                    declared[generation_id] = from_json(row["payload"], Generation)
+            except (KeyError, TypeError, ValueError):
+                raise segments.damage(segment, "the row is malformed", number) from None
+            if seq > after_seq:
+                yield Row(row, declared.get(generation_id), revision)
+        if stump or (seq, digest) != (segment.last_seq, segment.last_hash):
+            problem = f"it ends after row {seq}, and should end with row {segment.last_seq}"
+            raise segments.damage(segment, problem, data.count(b"\n") + 1)
+
+    def _bytes(self, segment: Segment) -> bytes:
+        try:
+            return segments.read_segment(self._layout, segment)
+        except FileNotFoundError:
+            # The writer may have sealed or pruned it since this view was taken.
+            latest = read_control(self._layout)
+            if latest.revision != self.control.revision:
+                raise StaleCursorError(_STALE) from None
+            for moved in latest.segments:
+                if moved.number == segment.number and moved.file != segment.file:
+                    return segments.read_segment(self._layout, moved)
+            raise segments.damage(segment, "the file is gone") from None
+
+
+def _resume_point(data: bytes, seq: int) -> tuple[int, str, int] | None:
+    """The number, hash and end of row `seq`, if it is intact."""
+    start = data.rfind(b'\n{"seq":%d,' % seq) + 1
+    end = data.find(b"\n", start)
+    if start and end > 0 and is_intact(data[start:end]):
+        return seq, data[end - 34 : end - 2].decode(), end + 1
+    return None

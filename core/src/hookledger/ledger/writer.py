@@ -1,0 +1,134 @@
+"""The one writer: it validates rows, chains them and appends them to the open segment.
+
+Its caller holds the writer's lock, and anchors what `flush` wrote by saving the control.
+"""
+
+import os
+from typing import Any
+
+import orjson
+
+from hookledger.contract.clock import parse_time
+from hookledger.contract.events import Event, Generation, Payload, SegmentOpened, Time
+from hookledger.contract.wire import to_json
+from hookledger.ledger import files, segments
+from hookledger.ledger.control import Control, Segment
+from hookledger.ledger.layout import Layout
+from hookledger.ledger.rows import hashed_line, row_hash
+from hookledger.ledger.schemas import current_schema
+
+
+class Writer:
+    def __init__(self, layout: Layout, control: Control) -> None:
+        self._layout = layout
+        self.control = control
+        self.schema = current_schema(layout, control)
+        self._unwritten: list[bytes] = []
+        self._latest_at = ""
+        self._declared: dict[str, Generation] = {}
+        if segment := self._open_segment:
+            self._resume(segment)
+
+    @property
+    def _open_segment(self) -> Segment | None:
+        catalog = self.control.segments
+        return catalog[-1] if catalog and not catalog[-1].sealed else None
+
+    def _resume(self, segment: Segment) -> None:
+        path = self._layout.segments / segment.file
+        data = path.read_bytes() if path.exists() else b""
+        if not segments.is_as_left(segment, data):
+            # The damage stays as it is, for `verify` to find; recording goes on in a new segment.
+            segment.sealed = True
+            return
+        if len(data) > segment.size:
+            os.truncate(path, segment.size)
+        found = segments.declarations(data[: segment.size])
+        self._declared = {generation.generation_id: generation for generation in found}
+
+    def is_undisturbed(self) -> bool:
+        """Whether the open segment is still of the size at which this writer left it."""
+        if (segment := self._open_segment) is None:
+            return True
+        path = self._layout.segments / segment.file
+        return path.exists() and path.stat().st_size == segment.size
+
+    def append(self, event: Event, generation: Generation | None = None) -> None:
+        """Raises `InvalidRowError`, and writes nothing of the event, if the schema rejects it."""
+        segment = self.segment_for(event.time)
+        if generation and self._declared.get(generation.generation_id) != generation:
+            self._add_own(segment, event.time, generation, generation.generation_id)
+            self._declared[generation.generation_id] = generation
+        self._add(segment, event)
+
+    def segment_for(self, time: Time) -> Segment:
+        """The segment that the next row goes into, at the offset `size`."""
+        segment = self._open_segment
+        if segment and segment.size < segments.FULL_BYTES:
+            return segment
+        self.seal()
+        control = self.control
+        number = control.segments[-1].number + 1 if control.segments else 1
+        seq, head = control.head_seq, control.head_hash
+        segment = Segment(number, segments.file_name(number), seq + 1, seq, head, head)
+        control.segments.append(segment)
+        header = SegmentOpened(
+            number=number, root_id=control.root_id, schema_digest=self.schema.digest
+        )
+        self._add_own(segment, time, header)
+        return segment
+
+    def _add_own(
+        self, segment: Segment, time: Time, payload: Payload, generation_id: str | None = None
+    ) -> None:
+        event_id = row_hash(f"{self.control.root_id}{self.control.head_hash}".encode())[:16]
+        self._add(segment, Event(event_id, Time(time.at), payload, generation_id))
+
+    def _add(self, segment: Segment, event: Event) -> None:
+        control = self.control
+        row: dict[str, Any] = {
+            "seq": control.head_seq + 1,
+            "type": event.payload.type,
+            "event_id": event.event_id,
+            "time": to_json(event.time),
+            "payload": to_json(event.payload),
+        }
+        if event.generation_id:
+            row["generation_id"] = event.generation_id
+        if event.supersedes:
+            row["supersedes"] = event.supersedes
+        if event.hook_us is not None:
+            row["hook_us"] = event.hook_us
+        row["prev"] = control.head_hash
+        body = orjson.dumps(row)[:-1]
+        digest = row["hash"] = row_hash(body)
+        self.schema.validate(row)
+        line = hashed_line(body, digest)
+        self._unwritten.append(line)
+        self._latest_at = max(self._latest_at, event.time.at)
+        segment.size += len(line)
+        control.head_seq = segment.last_seq = row["seq"]
+        control.head_hash = segment.last_hash = digest
+
+    def flush(self) -> None:
+        if not self._unwritten:
+            return
+        segment, data = self.control.segments[-1], b"".join(self._unwritten)
+        is_new = len(data) == segment.size
+        flags = os.O_WRONLY | (os.O_CREAT | os.O_TRUNC if is_new else os.O_APPEND)
+        with files.opened(self._layout.segments / segment.file, flags) as descriptor:
+            files.write_all(descriptor, data)
+            os.fsync(descriptor)
+        if is_new:
+            files.sync_dir(self._layout.segments)
+        segment.latest_ms = max(segment.latest_ms, parse_time(self._latest_at))
+        self._unwritten, self._latest_at = [], ""
+
+    def seal(self) -> None:
+        """Compress the open segment, if there is one. The next row opens another."""
+        self.flush()
+        self._declared = {}
+        if segment := self._open_segment:
+            data = segments.read_segment(self._layout, segment)
+            self.control.discarded.append(segment.file)
+            segments.store_sealed(self._layout, segment, segment.file + ".gz", data)
