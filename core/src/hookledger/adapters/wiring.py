@@ -74,7 +74,7 @@ class SettingsFile:
             raise self.refusal("does not hold a JSON object")
 
     def _parse(self) -> Any:
-        return json.loads(self._text.strip() and self._text or "{}", object_pairs_hook=_distinct)
+        return json.loads((self._text.strip() and self._text) or "{}", object_pairs_hook=_distinct)
 
     def refusal(self, problem: str) -> LedgerError:
         return LedgerError(f"{self.path} {problem}, so it is left as it is; mend it and try again")

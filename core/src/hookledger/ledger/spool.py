@@ -101,10 +101,10 @@ class Spool:
                     os.rename(path, claimed[-1])
         return claimed
 
-    def waiting(self) -> dict[str, int]:
-        """The number of deliveries in each lane."""
+    def waiting(self, is_held: Callable[[str], bool]) -> dict[str, int]:
+        """The number of deliveries in each lane that is held."""
         counts: dict[str, int] = {}
-        for path in self.pending():
+        for path in (one for one in self.pending() if is_held(lane_of(one))):
             with suppress(FileNotFoundError):
                 found = sum(not entry.closes for _, entry in read([path], lambda lane: None))
                 counts[lane_of(path)] = counts.get(lane_of(path), 0) + found

@@ -1,0 +1,88 @@
+"""Where a root stands."""
+
+from attrs import frozen
+
+from hookledger.adapters.registry import EventAdapterRegistry
+from hookledger.contract.errors import LedgerError
+from hookledger.contract.events import Approval, Gap
+from hookledger.ledger.config import read_config
+from hookledger.ledger.control import read_control
+from hookledger.ledger.layout import Layout
+from hookledger.ledger.refusals import Refusal, read_refusals
+from hookledger.ledger.spool import Spool, lane_name
+from hookledger.recording.intake import HOST_LANE
+
+
+@frozen
+class Status:
+    """`activated_ms` is None while the epoch is a candidate.
+
+    `unresolved` gives the approved adapters that are now `missing` or `changed`; while there is
+    one, nothing is appended. `waiting` counts, by adapter, deliveries that wait for an approval.
+    `gaps` are the rows that were pruned or lost. `notices` says each problem in one line.
+    """
+
+    root_id: str
+    epoch_id: str | None
+    activated_ms: int | None
+    privacy_epoch: str
+    schema_digest: str
+    rows: int
+    approvals: tuple[Approval, ...]
+    unresolved: dict[str, str]
+    waiting: dict[str, int]
+    refusals: tuple[Refusal, ...]
+    gaps: tuple[Gap, ...]
+    last_delivery_ms: dict[str, int]
+    notices: tuple[str, ...]
+
+
+def read_status(layout: Layout, registry: EventAdapterRegistry) -> Status:
+    control = read_control(layout)
+    epoch = control.epoch
+    approvals = epoch.approvals if epoch else ()
+    unresolved = registry.unresolved(epoch.digests) if epoch else {}
+    ready = {
+        lane_name(one.adapter, one.capability_digest) for one in (*approvals, *control.released)
+    }
+    ready = set() if unresolved or epoch is None else ready | {HOST_LANE}
+    waiting: dict[str, int] = {}
+    for lane, count in Spool(layout).waiting(lambda lane: lane not in ready).items():
+        adapter = lane.partition("@")[0]
+        waiting[adapter] = waiting.get(adapter, 0) + count
+    return Status(
+        control.root_id,
+        epoch.epoch_id if epoch else None,
+        epoch.activated_ms if epoch else None,
+        control.privacy_epoch,
+        control.schemas[-1].digest,
+        control.head_seq,
+        approvals,
+        unresolved,
+        waiting,
+        tuple(read_refusals(layout)),
+        tuple(control.gaps),
+        control.last_delivery_ms,
+        _notices(layout, unresolved, waiting),
+    )
+
+
+def _notices(
+    layout: Layout, unresolved: dict[str, str], waiting: dict[str, int]
+) -> tuple[str, ...]:
+    notices = []
+    queued = ", ".join(f"{count} of {adapter}" for adapter, count in waiting.items())
+    if unresolved:
+        causes = ", ".join(f"{adapter} is {how}" for adapter, how in unresolved.items())
+        held = f" (deliveries waiting: {queued})" if queued else ""
+        notices.append(
+            f"nothing is appended, since the approved adapter {causes}{held}; "
+            "run `hookledger approve`"
+        )
+    elif waiting:
+        notices.append(f"deliveries wait for approval: {queued}; run `hookledger approve`")
+    try:
+        read_config(layout)
+    except LedgerError as error:
+        notices.append(str(error))
+    return tuple(notices)

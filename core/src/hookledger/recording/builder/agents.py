@@ -1,0 +1,107 @@
+"""Subagents, and the links that say where they came from."""
+
+from hookledger.adapters.signals import AgentEnd, AgentLink, AgentStart
+from hookledger.contract.events import SpanLinked
+from hookledger.contract.vocabulary import Outcome, SpanKind, ToolClass
+from hookledger.recording.builder.lifecycle import (
+    announce,
+    begin,
+    close,
+    is_after,
+    is_its_start,
+    native_end,
+    place_under_call,
+    reopen,
+    sweep,
+    touch,
+    write_terminal,
+)
+from hookledger.recording.builder.owners import new_agent, open_turn
+from hookledger.recording.builder.state import Alias, End, Node
+from hookledger.recording.builder.step import Step
+
+
+def on_link(step: Step, signal: AgentLink) -> None:
+    if (native := signal.scope.agent) is None:
+        return
+    starts = isinstance(signal, AgentStart)
+    agent = step.find(SpanKind.AGENT, native)
+    if agent is None:
+        if step.is_telemetry:
+            return
+        agent = new_agent(step, native, _launcher(step) if starts else None)
+    is_renamed = bool(signal.name and not agent.name)
+    agent.name = agent.name or signal.name
+    agent.background |= signal.background
+    # A later call that names the subagent resumes it, and did not launch it.
+    if signal.call and not agent.is_linked:
+        agent.is_linked = True
+        place_under_call(step, agent, signal.call)
+    if starts and not agent.start_seen and is_its_start(step, agent):
+        begin(step, agent)
+    elif agent.end is None:
+        if is_renamed or agent.open_event_id is None:
+            announce(step, agent)
+    elif starts:
+        reopen(step, agent)
+    elif is_renamed:
+        write_terminal(step, agent)
+    if starts:
+        touch(step, agent)
+    if signal.child_session:
+        _adopt_session(step, agent, native, signal.child_session)
+
+
+def _launcher(step: Step) -> Node | None:
+    """Who launched a subagent that starts now, if it can only have been one."""
+    if within := step.find(SpanKind.AGENT, step.within):
+        return within
+    owners = {
+        node.owner
+        for node in step.open_nodes(SpanKind.TOOL)
+        if node.call and node.call.tool_class is ToolClass.DELEGATE
+        if not is_after(step.at, node.opened)
+    }
+    if len(owners) == 1 and (owner := owners.pop()):
+        return step.nodes[owner]
+    turn = open_turn(step)
+    others = step.open_nodes(SpanKind.AGENT)
+    all_its_own = all(any(one is turn for one in step.ancestors(other)) for other in others)
+    return turn if all_its_own else None
+
+
+def _adopt_session(step: Step, agent: Node, native: str, child_session: str) -> None:
+    state, key = step.state, f"{step.cause.adapter}/{child_session}"
+    history = state.sessions.get(key)
+    child = state.runs[history[-1]] if history else None
+    if child is None or child.sealed:
+        state.aliases[key] = Alias(step.run.id, native)
+        return
+    # Its first signals came before this link, and its open spans must still find their ends there.
+    there = Step(state, step.cause, child, step.at)
+    if child is step.run or there.session.outside_parent_id or step.session.outside_parent_id:
+        return  # only a session that is nobody's subagent adopts one, so no cycle can form
+    there.session.outside_parent_id = agent.span_id
+    there.write(SpanLinked(span_id=there.session.span_id, parent_span_id=agent.span_id), step.at)
+
+
+def on_end(step: Step, signal: AgentEnd) -> None:
+    if signal.scope.agent:
+        end = native_end(step, signal.outcome, signal.duration_ms)
+        finish(step, signal.scope.agent, end, signal.name)
+
+
+def finish(
+    step: Step, native: str, end: End, name: str | None = None, *, continued: bool = False
+) -> None:
+    agent = step.find(SpanKind.AGENT, native)
+    if agent is None and step.is_telemetry:
+        return
+    agent = agent or new_agent(step, native)
+    is_renamed = bool(name and not agent.name)
+    agent.name = agent.name or name
+    touch(step, agent)
+    if continued and agent.end and is_after(agent.end.at, step.at):
+        agent.end = None
+    sweep(step, agent, "agent_ended", explained=end.outcome is not Outcome.SUCCEEDED)
+    close(step, agent, end, has_news=is_renamed)

@@ -1,0 +1,106 @@
+"""Tool calls."""
+
+from attrs import evolve
+
+from hookledger.adapters.signals import Call, Scope, ToolEnd, ToolSettled, ToolStart
+from hookledger.contract.vocabulary import SpanKind, ToolClass
+from hookledger.recording.builder import waits
+from hookledger.recording.builder.durations import MAY_HIDE_WAIT
+from hookledger.recording.builder.lifecycle import (
+    begin,
+    close,
+    create,
+    is_after,
+    move,
+    native_end,
+    place_under_call,
+    recover,
+    touch,
+)
+from hookledger.recording.builder.owners import Force, owner_of
+from hookledger.recording.builder.state import Node, Rank
+from hookledger.recording.builder.step import Step
+
+
+def _node(step: Step, scope: Scope, call: Call, force: Force) -> tuple[Node, bool]:
+    """The call's node, and whether this signal describes it better than those before."""
+    if node := step.find(SpanKind.TOOL, call.id):
+        # Its turn is the one in which it began, whichever its end names.
+        touch(step, node)
+        known = node.call
+        assert known
+        node.call = Call(
+            known.id,
+            known.name or call.name,
+            call.tool_class if known.tool_class is ToolClass.OTHER else known.tool_class,
+            known.input or call.input,
+            known.executable or call.executable,
+            known.files or call.files,
+            known.inside or call.inside,
+            # Another hook may rewrite the input between the start and the permission request.
+            tuple(dict.fromkeys((*known.marks, *call.marks))),
+        )
+        if call.inside and not known.inside:
+            place_under_call(step, node, call.inside)
+        return node, evolve(node.call, marks=known.marks) != known
+    node = create(step, SpanKind.TOOL, call.id, owner_of(step, scope, force))
+    node.call = call
+    if call.inside:
+        place_under_call(step, node, call.inside)
+    return node, True
+
+
+def _gather(step: Step, node: Node) -> None:
+    """Take in what named this call before it was seen."""
+    assert node.call
+    for key in step.run.wanted.pop(node.call.id, ()):
+        move(step, step.nodes[key], node)
+
+
+def on_start(step: Step, signal: ToolStart) -> None:
+    if step.is_telemetry:
+        return
+    node, _ = _node(step, signal.scope, signal.call, Force.REOPENS)
+    begin(step, node)
+    waits.adopt(step, node)
+    _gather(step, node)
+
+
+def on_end(step: Step, signal: ToolEnd) -> None:
+    if step.is_telemetry and step.find(SpanKind.TOOL, signal.call.id) is None:
+        return
+    node, has_news = _node(step, signal.scope, signal.call, Force.OPENS)
+    if signal.output and node.output is None:
+        node.output, has_news = step.digest(signal.output), True
+    if signal.exit_code is not None and node.exit_code is None:
+        node.exit_code, has_news = signal.exit_code, True
+    node.still_running |= signal.still_running
+    step.run.has_background_process |= signal.still_running
+    end = native_end(step, signal.outcome, signal.duration_ms)
+    if signal.may_hide_wait:
+        end.rank, end.reason = Rank.BOUND, MAY_HIDE_WAIT
+    elif end.native_ms is None and _is_noticed_late(step, node, signal.scope):
+        end.rank, end.reason = Rank.BOUND, "end_noticed_late"
+    waits.adopt(step, node)
+    close(step, node, end, has_news=has_news)
+    waits.on_call_over(step, node)
+    _gather(step, node)
+
+
+def _is_noticed_late(step: Step, node: Node, scope: Scope) -> bool:
+    if node.overtaken or (node.end and node.is_recovered and is_after(node.end.at, step.at)):
+        return True
+    return bool(scope.turn and node.owner and not node.owner.endswith(scope.turn))
+
+
+def on_settled(step: Step, signal: ToolSettled) -> None:
+    if step.is_telemetry and step.find(SpanKind.TOOL, signal.call.id) is None:
+        return
+    node = step.find(SpanKind.TOOL, signal.call.id)
+    node = node or _node(step, signal.scope, signal.call, Force.OPENS)[0]
+    touch(step, step.nodes[node.owner or node.key])
+    if node.end is None:
+        waits.adopt(step, node)
+        recover(step, node, "settled", explained=True)
+        waits.on_call_over(step, node)
+        _gather(step, node)

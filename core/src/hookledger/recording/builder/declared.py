@@ -1,0 +1,76 @@
+"""Commands and waits that a host declares, in the session that it runs in or on their own."""
+
+from hookledger.adapters.declaration import HOST
+from hookledger.adapters.signals import CommandEnd, CommandStart, Signal, Source, WaitEnd, WaitStart
+from hookledger.contract.vocabulary import SpanKind, ToolClass
+from hookledger.recording.builder import generations, sealing
+from hookledger.recording.builder.lifecycle import begin, close, create
+from hookledger.recording.builder.owners import open_turn
+from hookledger.recording.builder.shelves import State
+from hookledger.recording.builder.state import SESSION_KEY, End, Node, Run
+from hookledger.recording.builder.step import Cause, Step, Terms
+
+
+def _run_of(state: State, native: str | None) -> Run | None:
+    pointer = state.sessions.get(f"{HOST}/{native}") if native else None
+    run = state.runs[pointer[0]] if pointer else None
+    return run if run and not run.sealed else None
+
+
+def apply(state: State, terms: Terms, cause: Cause, signal: Signal) -> Run | None:
+    if isinstance(signal, CommandEnd):
+        return _end(state, cause, SpanKind.COMMAND, signal.command, signal)
+    if isinstance(signal, WaitEnd) and signal.wait:
+        return _end(state, cause, SpanKind.WAIT, signal.wait, signal)
+    if not isinstance(signal, CommandStart | WaitStart):
+        return None
+    native = signal.command if isinstance(signal, CommandStart) else signal.wait or cause.id
+    inside = signal.inside if isinstance(signal, CommandStart) else None
+    run = _run_of(state, inside) or generations.live_run(state, cause.adapter, signal.scope.session)
+    run = run or generations.open_run(state, terms, cause, signal.scope, HOST)
+    state.sessions[f"{HOST}/{native}"] = [run.id]
+    step = Step(state, cause, run, cause.at, Source.HOST)
+    parent = step.find(SpanKind.COMMAND, inside) or _shell_call(step, signal.call)
+    parent = parent or _surroundings(step)
+    if isinstance(signal, CommandStart):
+        node = create(step, SpanKind.COMMAND, native, parent)
+        node.name = signal.name
+    else:
+        node = create(step, SpanKind.WAIT, native, parent)
+        node.wait_kind = signal.kind
+    node.declared = True
+    begin(step, node)
+    return run
+
+
+def _shell_call(step: Step, named: str | None) -> Node | None:
+    if named:
+        return step.find(SpanKind.TOOL, named)
+    if step.run.has_background_process:
+        return None  # which may be what ran this, long after its own call returned
+    calls = step.open_nodes(SpanKind.TOOL)
+    shells = [one for one in calls if one.call and one.call.tool_class is ToolClass.SHELL]
+    return shells[0] if len(shells) == 1 else None
+
+
+def _surroundings(step: Step) -> Node | None:
+    session, turn = step.nodes.get(SESSION_KEY), open_turn(step)
+    calls = step.open_nodes(SpanKind.TOOL)
+    is_certain = all(any(above is turn for above in step.ancestors(call)) for call in calls)
+    return turn if turn and is_certain and not step.run.has_background_process else session
+
+
+def _end(
+    state: State, cause: Cause, kind: SpanKind, native: str, signal: CommandEnd | WaitEnd
+) -> Run | None:
+    run = _run_of(state, native)
+    del state.sessions[f"{HOST}/{native}"]
+    if run is None:
+        return None
+    step = Step(state, cause, run, cause.at, Source.HOST)
+    if node := step.find(kind, native):
+        node.exit_code = signal.exit_code if isinstance(signal, CommandEnd) else None
+        close(step, node, End(step.at, signal.outcome))
+    if run.generation.adapter == HOST and not run.open:
+        sealing.seal(step)
+    return run

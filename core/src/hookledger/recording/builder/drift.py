@@ -1,0 +1,72 @@
+"""What a generation's adapter promised, against what came."""
+
+from collections.abc import Iterator
+
+from hookledger.contract.events import CapabilityDrift
+from hookledger.contract.vocabulary import (
+    Authority,
+    Capability,
+    Outcome,
+    Purpose,
+    SpanKind,
+    Support,
+)
+from hookledger.recording.builder.state import End, Node
+from hookledger.recording.builder.step import Step
+
+_STOPPED = (Outcome.DENIED, Outcome.INTERRUPTED, Outcome.CANCELLED)
+
+
+def findings(step: Step, nodes: list[Node]) -> Iterator[CapabilityDrift]:
+    for capability, came in _evidence(step, nodes).items():
+        promised = step.supports(capability)
+        if promised in (Support.NATIVE, Support.DERIVED) and not all(came):
+            yield CapabilityDrift(
+                capability=capability, promised=promised, expected=len(came), observed=sum(came)
+            )
+
+
+def _evidence(step: Step, nodes: list[Node]) -> dict[Capability, list[bool]]:
+    """For each capability, whether it came on each occasion that called for it."""
+    ended = [(node, node.end) for node in nodes if node.end]
+    of = {kind: [pair for pair in ended if pair[0].kind is kind] for kind in SpanKind}
+    if not of[SpanKind.TURN]:
+        return {}
+    wrappers = {node.parent for node, _ in of[SpanKind.TOOL]}
+    calls = [pair for pair in of[SpanKind.TOOL] if pair[0].key not in wrappers and _is_due(*pair)]
+    ran = [(node, end) for node, end in calls if not node.is_recovered]
+    turns = [(node, end) for node, end in of[SpanKind.TURN] if not end.explained]
+    finished = [
+        node.totals for node, end in turns if end.outcome is Outcome.SUCCEEDED and node.totals
+    ]
+    worked = {node.owner for node, _ in of[SpanKind.MODEL] if node.purpose is Purpose.WORK}
+    session, session_end = step.session, step.session.end
+    said_goodbye = session_end is not None and session_end.authority is Authority.NATIVE
+    return {
+        Capability.SESSION_START: [session.start_seen or session.carries_on],
+        Capability.SESSION_END: [said_goodbye],
+        Capability.TURN_START: [node.start_seen or session.carries_on for node, _ in turns],
+        Capability.TURN_END: [not node.is_recovered for node, _ in turns],
+        Capability.TOOL_START: [node.start_seen for node, _ in ran],
+        Capability.TOOL_END: [not node.is_recovered for node, _ in calls],
+        Capability.TOOL_DURATION: [
+            end.native_ms is not None or step.supports(Capability.TOOL_DURATION) is Support.DERIVED
+            for _, end in ran
+        ],
+        Capability.TOOL_OUTCOME: [end.outcome is not Outcome.UNKNOWN for _, end in ran],
+        Capability.WAIT_COUNT: [one.wait_count is not None for one in finished],
+        Capability.CONTEXT_USAGE: [one.context is not None for one in finished],
+        Capability.MODEL_USAGE: [bool(one.usage) for one in finished],
+        Capability.MODEL_COST: [
+            usage.cost_usd is not None for one in finished for usage in one.usage.values()
+        ],
+        Capability.INFERENCE_TIMING: [
+            node.key in worked for node, end in turns if end.outcome is Outcome.SUCCEEDED
+        ],
+    }
+
+
+def _is_due(call: Node, end: End) -> bool:
+    """A call that was refused, stopped or left running owes no end, duration or outcome."""
+    may_be_denied = call.is_recovered and bool(call.waits)
+    return not (end.explained or end.outcome in _STOPPED or call.still_running or may_be_denied)

@@ -1,0 +1,146 @@
+"""Which generation a signal belongs to, and when it begins a new one."""
+
+from attrs import evolve
+
+from hookledger.adapters import signals
+from hookledger.adapters.declaration import HOST
+from hookledger.adapters.signals import Scope, Signal
+from hookledger.contract.clock import Instant, between, format_time
+from hookledger.contract.events import Generation, Project
+from hookledger.contract.vocabulary import Authority, SpanKind
+from hookledger.recording.builder import sealing
+from hookledger.recording.builder.lifecycle import TOGETHER_MS, announce, create, is_after
+from hookledger.recording.builder.owners import latest_turn
+from hookledger.recording.builder.shelves import State
+from hookledger.recording.builder.state import Run
+from hookledger.recording.builder.step import Cause, Step, Terms, derived_id, in_epoch, node_key
+
+_KEPT_GENERATIONS = 8
+_NO_PROFILE = "0" * 32
+_STARTS = (
+    signals.TurnStart,
+    signals.ToolStart,
+    signals.WaitStart,
+    signals.AgentStart,
+    signals.ModelStart,
+)
+_ENDS_WORK = (signals.TurnEnd, signals.ToolEnd, signals.AgentEnd, signals.ModelEnd)
+
+
+def session_id(session: str) -> str:
+    return session[:16]
+
+
+def _history(state: State, adapter: str, session: str) -> list[Run]:
+    return [state.runs[one] for one in state.sessions.get(f"{adapter}/{session}") or ()]
+
+
+def live_run(state: State, adapter: str, session: str) -> Run | None:
+    alias = state.aliases.get(f"{adapter}/{session}")
+    runs = [state.runs[alias.generation_id]] if alias else _history(state, adapter, session)
+    return runs[-1] if runs and runs[-1].ended is None else None
+
+
+def open_run(state: State, terms: Terms, cause: Cause, scope: Scope, adapter: str) -> Run:
+    approval = terms.approvals.get(adapter)
+    is_active = terms.activated_ms is not None and cause.received_ms >= terms.activated_ms
+    generation_id = derived_id(cause.id, scope.session, len(cause.written))
+    generation = Generation(
+        generation_id=generation_id,
+        session_id=generation_id if adapter == HOST else session_id(scope.session),
+        adapter=adapter,
+        capability_digest=approval.capability_digest if approval else _NO_PROFILE,
+        epoch_id=terms.epoch_id,
+        privacy_epoch=terms.privacy_epoch,
+        began_at=format_time(cause.at.ms),
+        eligible=is_active and approval is not None,
+    )
+    run = Run(generation, cause.at, terms.privacy_key, approval.profile if approval else {})
+    describe(run, scope)
+    state.runs[run.id] = run
+    state.nodes(run.id, is_new=True)
+    if adapter != HOST:
+        key = f"{adapter}/{scope.session}"
+        state.sessions[key] = [*(state.sessions.get(key) or ()), run.id][-_KEPT_GENERATIONS:]
+    return run
+
+
+def describe(run: Run, scope: Scope) -> None:
+    """The first project and version that are seen stay, wherever the agent goes."""
+    if scope.project and run.generation.project is None:
+        project = Project(in_epoch(run.key, scope.project.fingerprint), scope.project.name)
+        run.generation = evolve(run.generation, project=project)
+    if scope.harness_version and run.generation.harness_version is None:
+        run.generation = evolve(run.generation, harness_version=scope.harness_version)
+
+
+def knows(state: State, run: Run, kind: SpanKind, native: str | None) -> bool:
+    if native is None:
+        return False
+    if run.sealed:
+        return sealing.remembers(run, node_key(kind, native))
+    return state.nodes(run.id).get(node_key(kind, native)) is not None
+
+
+def _knows_owner(state: State, run: Run, scope: Scope) -> bool:
+    if scope.agent:
+        return knows(state, run, SpanKind.AGENT, scope.agent)
+    return knows(state, run, SpanKind.TURN, scope.turn)
+
+
+def for_telemetry(state: State, adapter: str, scope: Scope, at: Instant) -> Run | None:
+    runs = _history(state, adapter, scope.session)
+    by_owner = [run for run in runs if _knows_owner(state, run, scope)]
+    runs = by_owner or runs
+    begun = [run for run in runs if run.began.ms <= at.ms]
+    return begun[-1] if begun else next(iter(runs), None)
+
+
+def for_hook(state: State, terms: Terms, cause: Cause, signal: Signal, at: Instant) -> Run:
+    """A sealed generation is returned only for a signal that cannot begin another."""
+    scope = signal.scope
+    runs = _history(state, cause.adapter, scope.session)
+    if runs and not isinstance(signal, (*_STARTS, signals.SessionStart)):
+        for run in reversed(runs[-2:]):
+            if not run.sealed and _knows_owner(state, run, scope):
+                return run
+    if runs and not _begins_another(Step(state, cause, runs[-1], at), signal):
+        return runs[-1]
+    if runs and runs[-1].ended is None:
+        sealing.close_session(Step(state, cause, runs[-1], at), Authority.DERIVED, "resumed")
+        sealing.schedule(state, terms, cause, runs[-1])
+    run = open_run(state, terms, cause, scope, cause.adapter)
+    step = Step(state, cause, run, at)
+    session = create(step, SpanKind.SESSION, "", None)
+    session.carries_on = bool(runs)
+    if not isinstance(signal, signals.SessionStart):
+        announce(step, session)
+    return run
+
+
+def _begins_another(step: Step, signal: Signal) -> bool:
+    run, state = step.run, step.state
+    if run.ended is None:
+        is_resume = isinstance(signal, signals.SessionStart) and signal.resumed
+        return is_resume and _has_a_past(step)
+    if not run.sealed:
+        if not is_after(run.ended, step.at):
+            return False
+        if isinstance(signal, signals.SessionStart):
+            return True
+        return isinstance(signal, _STARTS) and not _knows_owner(state, run, signal.scope)
+    if run.began.ms <= step.at.ms <= run.ended.ms:
+        return False
+    if isinstance(signal, (*_STARTS, signals.SessionStart)):
+        return True
+    if isinstance(signal, signals.ToolEnd):
+        return not knows(state, run, SpanKind.TOOL, signal.call.id)
+    return isinstance(signal, _ENDS_WORK) and not _knows_owner(state, run, signal.scope)
+
+
+def _has_a_past(step: Step) -> bool:
+    """Whether a resume follows this generation, and is not its own start, come late or twice."""
+    turn = latest_turn(step)
+    if turn is None:
+        return step.session.start_seen and between(step.run.began, step.at) > TOGETHER_MS
+    return is_after(turn.opened, step.at) and (step.session.start_seen or turn.end is not None)

@@ -1,0 +1,162 @@
+"""What every kind of span goes through: opening, ending, being reopened, moved or swept."""
+
+from attrs import evolve
+
+from hookledger.adapters.signals import Source
+from hookledger.contract.clock import Instant, between
+from hookledger.contract.events import ContextObserved, SpanLinked
+from hookledger.contract.vocabulary import Outcome, SpanKind
+from hookledger.recording.builder import payloads, totals
+from hookledger.recording.builder.state import End, Node, Rank, Totals
+from hookledger.recording.builder.step import Step, node_key
+
+# Hooks that fire together may reach us in either order, this far apart at most.
+TOGETHER_MS = 1000
+_RECENT_CALLS = 8
+# Where two ends disagree, the later in this list tells more.
+_OUTCOMES = (
+    Outcome.UNKNOWN,
+    Outcome.SUCCEEDED,
+    Outcome.FAILED,
+    Outcome.TIMED_OUT,
+    Outcome.CANCELLED,
+    Outcome.INTERRUPTED,
+    Outcome.DENIED,
+)
+
+
+def is_after(earlier: Instant, later: Instant) -> bool:
+    return between(earlier, later) > 0
+
+
+def create(step: Step, kind: SpanKind, native: str, owner: Node | None) -> Node:
+    """A node with no row yet: follow with `announce` or `close`."""
+    key = node_key(kind, native)
+    node = step.nodes[key] = Node(key, kind, step.span_id(key), step.at, step.at)
+    if owner:
+        node.parent = node.owner = owner.key
+        owner.has_work = True
+    if kind is SpanKind.TURN:
+        node.totals = Totals()
+    return node
+
+
+def announce(step: Step, node: Node) -> None:
+    """Write the opening row: the first, or one that corrects it or takes back an end."""
+    if node.key not in step.run.open:
+        step.run.open.append(node.key)
+    earlier = node.terminal_event_id or node.open_event_id
+    node.open_event_id = step.write(payloads.opening(step, node), step.at, earlier)
+
+
+def begin(step: Step, node: Node) -> None:
+    """The node's own start has come, perhaps after its work or its end."""
+    if node.start_seen:
+        return
+    node.start_seen = True
+    if node.end or is_after(step.at, node.opened) or not node.has_work:
+        node.opened = step.at
+    if node.end:
+        write_terminal(step, node)
+    else:
+        announce(step, node)
+
+
+def is_its_start(step: Step, node: Node) -> bool:
+    """Whether a start signal for a turn or subagent that exists can be the one that began it."""
+    has_gone_on = node.has_work or node.end is not None
+    return not has_gone_on or between(node.opened, step.at) <= TOGETHER_MS
+
+
+def reopen(step: Step, node: Node) -> None:
+    if node.end is None or not is_after(node.end.at, step.at):
+        return
+    if node.kind is SpanKind.AGENT and not node.is_recovered:
+        node.paused_ms += round(between(node.end.at, step.at))
+    if node.totals:
+        node.totals.stopped_in_request = False
+    node.end = None
+    announce(step, node)
+
+
+def touch(step: Step, node: Node) -> None:
+    """A sign of life, of a node and of what cannot go on without it."""
+    if step.source is not Source.HOOK:
+        return
+    for alive in (node, *step.ancestors(node)):
+        if alive.end is None and is_after(alive.last_seen, step.at):
+            alive.last_seen = step.at
+        if alive.background:
+            return
+
+
+def close(step: Step, node: Node, end: End, *, has_news: bool = False) -> None:
+    """End a node, or add to its end. `has_news` says that another of its fields has changed."""
+    earlier = node.end
+    if earlier is None:
+        if node.key in step.run.open:
+            step.run.open.remove(node.key)
+        if node.kind is SpanKind.TOOL:
+            step.run.recent_calls = [*step.run.recent_calls[1 - _RECENT_CALLS :], node.key]
+    else:
+        outcome = max(earlier.outcome, end.outcome, key=_OUTCOMES.index)
+        if step.is_telemetry and earlier.outcome is not Outcome.UNKNOWN:
+            outcome = earlier.outcome
+        best = end if end.rank > earlier.rank else earlier
+        # Telemetry may time a call that the harness's contract leaves without an outcome.
+        end = evolve(best, outcome=outcome, explained=earlier.explained)
+        if end == earlier and not has_news:
+            return
+    node.end = end
+    if not (node.start_seen or node.open_event_id) and end.native_ms is not None:
+        node.opened = end.at.shifted(-end.native_ms)
+    write_terminal(step, node)
+
+
+def write_terminal(step: Step, node: Node) -> None:
+    assert node.end
+    terminal = payloads.terminal(step, node, node.end)
+    node.terminal_event_id = step.write(terminal, node.end.at, node.terminal_event_id)
+    if node.totals:
+        context = totals.context(step, node.totals.context)
+        step.write(ContextObserved(span_id=node.span_id, context=context), node.end.at)
+
+
+def native_end(step: Step, outcome: Outcome, duration_ms: int | None) -> End:
+    if duration_ms is None:
+        return End(step.at, outcome)
+    return End(step.at, outcome, Rank.TELEMETRY if step.is_telemetry else Rank.NATIVE, duration_ms)
+
+
+def move(step: Step, node: Node, parent: Node) -> None:
+    """Put a node under its true parent, now that this is known."""
+    if node.parent == parent.key or any(one is node for one in (parent, *step.ancestors(parent))):
+        return
+    node.parent = parent.key
+    if node.kind is SpanKind.AGENT:
+        node.owner = parent.owner
+    if node.open_event_id or node.terminal_event_id:
+        step.write(SpanLinked(span_id=node.span_id, parent_span_id=parent.span_id), step.at)
+
+
+def place_under_call(step: Step, node: Node, call_id: str) -> None:
+    if call := step.find(SpanKind.TOOL, call_id):
+        move(step, node, call)
+    elif node.key not in (waiting := step.run.wanted.setdefault(call_id, [])):
+        waiting.append(node.key)
+
+
+def recover(step: Step, node: Node, reason: str, *, explained: bool) -> None:
+    """Close a span whose end never came, and what it leaves open."""
+    if node.kind in (SpanKind.TURN, SpanKind.AGENT):
+        sweep(step, node, reason, explained=explained)
+    at = step.at if is_after(node.last_seen, step.at) else node.last_seen
+    close(step, node, End(at, rank=Rank.RECOVERED, reason=reason, explained=explained))
+
+
+def sweep(step: Step, owner: Node, reason: str, *, explained: bool) -> None:
+    """An agent has stopped, so its own spans have; what runs in the background goes on."""
+    for node in reversed(step.open_nodes()):
+        goes_on = node.background or node.declared or is_after(step.at, node.opened)
+        if node.owner == owner.key and node.end is None and not goes_on:
+            recover(step, node, reason, explained=explained)

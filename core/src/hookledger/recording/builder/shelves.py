@@ -1,0 +1,91 @@
+"""The builder's state by key, loaded as it is needed, so that its cost does not grow with history."""
+
+from collections.abc import Iterable, Iterator
+from typing import Generic, Protocol, TypeVar
+
+import orjson
+from cattrs import Converter
+
+from hookledger.contract.clock import Instant
+from hookledger.recording.builder.state import Alias, Due, Node, Run
+
+T = TypeVar("T")
+Change = tuple[str, str, bytes | None]
+
+_converter = Converter(omit_if_default=True, detailed_validation=False)
+_converter.register_unstructure_hook(Instant, list)
+_converter.register_structure_hook(Instant, lambda fields, _: Instant(*fields))
+
+
+class Store(Protocol):
+    def read(self, shelf: str, key: str) -> bytes | None: ...
+    def scan(self, shelf: str) -> Iterable[tuple[str, bytes]]: ...
+
+
+class Shelf(Generic[T]):
+    """What `get` returns may be changed in place."""
+
+    def __init__(self, name: str, kind: type[T], store: Store | None) -> None:
+        self._name, self._kind, self._store = name, kind, store
+        self._held: dict[str, T | None] = {}
+        self._stored: dict[str, bytes] = {}
+
+    def get(self, key: str) -> T | None:
+        if key not in self._held and self._store:
+            self._hold(key, self._store.read(self._name, key))
+        return self._held.get(key)
+
+    def __getitem__(self, key: str) -> T:
+        if (found := self.get(key)) is None:
+            raise KeyError(key)
+        return found
+
+    def __setitem__(self, key: str, value: T) -> None:
+        self._held[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        self.get(key)
+        self._held[key] = None
+
+    def _hold(self, key: str, stored: bytes | None) -> None:
+        self._held[key] = None
+        if stored is not None:
+            self._stored[key] = stored
+            self._held[key] = _converter.structure(orjson.loads(stored), self._kind)
+
+    def items(self) -> list[tuple[str, T]]:
+        if self._store:
+            for key, stored in self._store.scan(self._name):
+                if key not in self._held:
+                    self._hold(key, stored)
+            self._store = None
+        return [(key, value) for key, value in self._held.items() if value is not None]
+
+    def changes(self) -> Iterator[Change]:
+        for key, value in self._held.items():
+            packed = None if value is None else orjson.dumps(_converter.unstructure(value))
+            if packed != self._stored.get(key):
+                yield self._name, key, packed
+
+
+class State:
+    """Good for one checkpoint. With no store it is all in memory."""
+
+    def __init__(self, store: Store | None = None) -> None:
+        self._store = store
+        # The latest generations of each native session, and the generation of each command.
+        self.sessions = Shelf("sessions", list[str], store)
+        self.aliases = Shelf("aliases", Alias, store)
+        self.runs = Shelf("runs", Run, store)
+        self.agenda = Shelf("agenda", Due, store)
+        self._nodes: dict[str, Shelf[Node]] = {}
+
+    def nodes(self, generation_id: str, *, is_new: bool = False) -> Shelf[Node]:
+        if generation_id not in self._nodes:
+            store = None if is_new else self._store
+            self._nodes[generation_id] = Shelf(f"nodes/{generation_id}", Node, store)
+        return self._nodes[generation_id]
+
+    def changes(self) -> Iterator[Change]:
+        for shelf in (self.sessions, self.aliases, self.runs, self.agenda, *self._nodes.values()):
+            yield from shelf.changes()

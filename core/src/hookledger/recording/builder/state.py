@@ -1,0 +1,161 @@
+"""What the builder remembers. It is saved in the checkpoint, so a new field needs a default."""
+
+from enum import IntEnum
+
+from attrs import Factory, define
+
+from hookledger.adapters.signals import Call, NoTokens
+from hookledger.contract.clock import Instant
+from hookledger.contract.events import ContextUse, Digest, Generation, Usage
+from hookledger.contract.vocabulary import (
+    Authority,
+    Outcome,
+    Purpose,
+    SpanKind,
+    Support,
+    WaitKind,
+)
+
+SESSION_KEY = "session/"
+
+
+class Rank(IntEnum):
+    """How good the evidence for a span's timing is. Better evidence supersedes."""
+
+    RECOVERED = 0
+    BOUND = 1
+    DERIVED = 2
+    TELEMETRY = 3
+    NATIVE = 4
+
+
+@define
+class End:
+    """`reason` says why it is recovered or only a bound. An `explained` gap is no drift."""
+
+    at: Instant
+    outcome: Outcome = Outcome.UNKNOWN
+    rank: Rank = Rank.DERIVED
+    native_ms: int | None = None
+    reason: str | None = None
+    explained: bool = False
+    authority: Authority = Authority.NATIVE
+
+
+@define
+class Totals:
+    """A turn's own figures so far. `is_late` once any of them came by telemetry."""
+
+    usage: dict[str, Usage] = Factory(dict)
+    usage_is_short: bool = False
+    is_late: bool = False
+    sees_requests_start: bool = False
+    stopped_in_request: bool = False
+    requests: int = 0
+    api_ms: int = 0
+    hook_us: int = 0
+    hook_count: int = 0
+    slowest_hook: str | None = None
+    slowest_hook_us: int = 0
+    wait_count: int | None = None
+    context: ContextUse | None = None
+
+
+@define
+class Node:
+    """A span in the making. `key` is its kind and its native id's fingerprint.
+
+    `parent` is the node above it; `owner` is the turn, subagent or session whose end sweeps it.
+    """
+
+    key: str
+    kind: SpanKind
+    span_id: str
+    opened: Instant
+    last_seen: Instant
+    parent: str | None = None
+    owner: str | None = None
+    name: str | None = None
+    start_seen: bool = False
+    has_work: bool = False
+    end: End | None = None
+    open_event_id: str | None = None
+    terminal_event_id: str | None = None
+    exit_code: int | None = None
+    # Sessions: the subagent that it turned out to be; whether it has an earlier generation
+    outside_parent_id: str | None = None
+    carries_on: bool = False
+    # Turns and subagents
+    totals: Totals | None = None
+    background: bool = False
+    is_linked: bool = False
+    paused_ms: int = 0
+    compacted: Instant | None = None
+    # Tool calls
+    call: Call | None = None
+    output: Digest | None = None
+    waits: list[str] = Factory(list)
+    waited_inside: bool = False
+    overtaken: bool = False
+    still_running: bool = False
+    # Waits
+    wait_kind: WaitKind = WaitKind.UNKNOWN
+    mark: str | None = None
+    candidates: list[str] = Factory(list)
+    inside_run: bool = False
+    declared: bool = False
+    # Model requests
+    purpose: Purpose = Purpose.WORK
+    usage: Usage | None = None
+    no_tokens: NoTokens = NoTokens.MISSING
+
+    @property
+    def is_recovered(self) -> bool:
+        return self.end is not None and self.end.rank is Rank.RECOVERED
+
+
+@define
+class Run:
+    """A generation in the making.
+
+    `wanted` gives, for a call not seen yet, the nodes that belong under it. Once it is sealed its
+    nodes are gone, and `remembered` has the start of each one's span id, for late usage.
+    """
+
+    generation: Generation
+    began: Instant
+    key: str
+    profile: dict[str, Support]
+    open: list[str] = Factory(list)
+    recent_calls: list[str] = Factory(list)
+    recent_hook_runs: list[str] = Factory(list)
+    wanted: dict[str, list[str]] = Factory(dict)
+    turn: str | None = None
+    ended: Instant | None = None
+    has_background_process: bool = False
+    sealed: bool = False
+    remembered: list[str] = Factory(list)
+
+    @property
+    def id(self) -> str:
+        return self.generation.generation_id
+
+
+@define
+class Alias:
+    """A native session that is really a subagent of another."""
+
+    generation_id: str
+    agent: str
+
+
+@define
+class Due:
+    """When an unsealed generation needs attention, in its own time.
+
+    `lag_ms` is how far that time is behind ours, which in a replay is a long way.
+    """
+
+    ms: int
+    lag_ms: int
+    boot_id: str | None = None

@@ -1,0 +1,106 @@
+"""One cause of events (a delivery, an intent, a deadline) at work on one generation."""
+
+from collections.abc import Iterator, Mapping
+from hashlib import blake2b
+
+from attrs import Factory, define, frozen
+
+from hookledger.adapters.redaction import Content, keyed_digest
+from hookledger.adapters.signals import Source
+from hookledger.contract.clock import Instant, format_time
+from hookledger.contract.events import Approval, Digest, Event, Generation, Payload, Time
+from hookledger.contract.vocabulary import Capability, SpanKind, Support
+from hookledger.recording.builder.shelves import State
+from hookledger.recording.builder.state import SESSION_KEY, Node, Run
+
+Written = tuple[Event, Generation]
+
+
+def derived_id(*parts: object) -> str:
+    return blake2b("/".join(map(str, parts)).encode(), digest_size=8).hexdigest()
+
+
+def node_key(kind: SpanKind, native: str) -> str:
+    return f"{kind}/{native}"
+
+
+@frozen
+class Terms:
+    """What a generation that began now would be recorded under."""
+
+    epoch_id: str
+    activated_ms: int | None
+    privacy_epoch: str
+    privacy_key: str
+    idle_ms: int
+    approvals: Mapping[str, Approval]
+
+
+@define
+class Cause:
+    """Every id derives from `id`, so that doing it again after a crash gives the same rows."""
+
+    id: str
+    at: Instant
+    received_ms: int
+    adapter: str = ""
+    hook_us: int | None = None
+    written: list[Written] = Factory(list)
+
+
+class Step:
+    """`at` is the signal's own time. `within` is the subagent whose own session it came from."""
+
+    __slots__ = ("at", "cause", "nodes", "run", "source", "state", "within")
+
+    def __init__(
+        self, state: State, cause: Cause, run: Run, at: Instant, source: Source = Source.HOOK
+    ) -> None:
+        self.state, self.cause, self.run, self.at, self.source = state, cause, run, at, source
+        self.nodes = state.nodes(run.id)
+        self.within: str | None = None
+
+    @property
+    def is_telemetry(self) -> bool:
+        return self.source is Source.TELEMETRY
+
+    @property
+    def session(self) -> Node:
+        return self.nodes[SESSION_KEY]
+
+    def span_id(self, key: str) -> str:
+        return derived_id(self.run.id, key)
+
+    def find(self, kind: SpanKind, native: str | None) -> Node | None:
+        return None if native is None else self.nodes.get(node_key(kind, native))
+
+    def open_nodes(self, kind: SpanKind | None = None) -> list[Node]:
+        return [self.nodes[key] for key in self.run.open if key.startswith(kind or "")]
+
+    def ancestors(self, node: Node) -> Iterator[Node]:
+        while node.parent:
+            yield (node := self.nodes[node.parent])
+
+    def supports(self, capability: Capability) -> Support:
+        return self.run.profile.get(capability, Support.UNSUPPORTED)
+
+    def private(self, fingerprint: str) -> str:
+        """A fingerprint as the ledger holds it: under the generation's privacy epoch."""
+        return in_epoch(self.run.key, fingerprint)
+
+    def digest(self, content: Content | None) -> Digest | None:
+        return content and Digest(content.bytes, self.private(content.fingerprint))
+
+    def write(self, payload: Payload, at: Instant, supersedes: str | None = None) -> str:
+        cause, hook_us = self.cause, None
+        if at == cause.at:
+            hook_us, cause.hook_us = cause.hook_us, None
+        event_id = derived_id(cause.id, len(cause.written))
+        time = Time(format_time(at.ms), at.monotonic_ns, at.boot_id)
+        event = Event(event_id, time, payload, self.run.id, supersedes, hook_us)
+        cause.written.append((event, self.run.generation))
+        return event_id
+
+
+def in_epoch(key: str, fingerprint: str) -> str:
+    return keyed_digest(bytes.fromhex(key), fingerprint.encode())

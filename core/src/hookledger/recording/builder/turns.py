@@ -1,0 +1,93 @@
+"""Turns of the main agent."""
+
+from hookledger.adapters.signals import Activity, Compaction, TurnEnd, TurnStart
+from hookledger.contract.clock import between
+from hookledger.contract.events import ContextCompacted, ContextUse
+from hookledger.contract.vocabulary import Outcome, SpanKind
+from hookledger.recording.builder import agents, totals
+from hookledger.recording.builder.lifecycle import (
+    TOGETHER_MS,
+    begin,
+    close,
+    is_after,
+    is_its_start,
+    sweep,
+    touch,
+)
+from hookledger.recording.builder.owners import Force, latest_turn, new_turn, owner_of
+from hookledger.recording.builder.state import End, Node
+from hookledger.recording.builder.step import Step
+
+# A compaction has no id, and takes a model request: two this close together are one.
+_COPY_MS = 100
+
+
+def on_activity(step: Step, signal: Activity) -> None:
+    if signal.scope.turn or signal.scope.agent:
+        owner_of(step, signal.scope, Force.NONE)
+
+
+def on_start(step: Step, signal: TurnStart) -> None:
+    scope = signal.scope
+    if scope.agent:
+        owner_of(step, scope, Force.REOPENS)
+        return
+    turn = step.find(SpanKind.TURN, scope.turn) if scope.turn else _copy_of_start(step)
+    if turn is None:
+        turn = new_turn(step, scope.turn or step.cause.id)
+    if not turn.start_seen and is_its_start(step, turn):
+        turn.name = signal.name
+        begin(step, turn)
+    touch(step, turn)
+
+
+def _copy_of_start(step: Step) -> Node | None:
+    turn = latest_turn(step)
+    is_untouched = turn and turn.end is None and not turn.has_work
+    return turn if turn and is_untouched and between(turn.opened, step.at) <= TOGETHER_MS else None
+
+
+def on_end(step: Step, signal: TurnEnd) -> None:
+    scope = signal.scope
+    if scope.agent:
+        agents.finish(step, scope.agent, End(step.at, signal.outcome), continued=signal.continued)
+        return
+    turn = step.find(SpanKind.TURN, scope.turn) if scope.turn else _ending_turn(step, signal)
+    turn = turn or new_turn(step, scope.turn or step.cause.id)
+    touch(step, turn)
+    has_news = _note_figures(turn, signal)
+    if signal.continued and turn.end and is_after(turn.end.at, step.at):
+        turn.end = None
+    if turn.end is None and turn.totals and signal.outcome is Outcome.INTERRUPTED:
+        is_in_a_call = any(one.owner == turn.key for one in step.open_nodes(SpanKind.TOOL))
+        turn.totals.stopped_in_request = not (is_in_a_call or turn.totals.sees_requests_start)
+    sweep(step, turn, "turn_ended", explained=signal.outcome is not Outcome.SUCCEEDED)
+    close(step, turn, End(step.at, signal.outcome), has_news=has_news)
+
+
+def _ending_turn(step: Step, signal: TurnEnd) -> Node | None:
+    """The turn that an end with no id is of. If the latest is long over, its start was lost."""
+    turn = latest_turn(step)
+    if turn and turn.end and not signal.continued and between(turn.end.at, step.at) > TOGETHER_MS:
+        return None
+    return turn
+
+
+def _note_figures(turn: Node, signal: TurnEnd) -> bool:
+    figures = turn.totals
+    assert figures
+    before = figures.context, figures.wait_count
+    if (signal.context_used_tokens, signal.context_limit_tokens) != (None, None):
+        figures.context = ContextUse(signal.context_used_tokens, signal.context_limit_tokens)
+    if signal.wait_count is not None:
+        figures.wait_count = signal.wait_count
+    return before != (figures.context, figures.wait_count)
+
+
+def on_compaction(step: Step, signal: Compaction) -> None:
+    owner = owner_of(step, signal.scope, Force.NONE)
+    if owner.compacted and abs(between(owner.compacted, step.at)) <= _COPY_MS:
+        return
+    owner.compacted = step.at
+    use = ContextUse(signal.context_used_tokens, signal.context_limit_tokens)
+    step.write(ContextCompacted(span_id=owner.span_id, context=totals.context(step, use)), step.at)

@@ -1,0 +1,100 @@
+"""Model requests, tokens, and the harness's timing of its hooks."""
+
+from hookledger.adapters.signals import HookTime, ModelEnd, ModelStart, NoTokens, UsageReport
+from hookledger.contract.events import HooksObserved, UsageRecorded
+from hookledger.contract.observation import Observation
+from hookledger.contract.vocabulary import Purpose, SpanKind, UsageScope
+from hookledger.recording.builder import totals, waits
+from hookledger.recording.builder.durations import duration
+from hookledger.recording.builder.lifecycle import begin, close, create, is_after, native_end, touch
+from hookledger.recording.builder.owners import Force, agent_key, owner_of
+from hookledger.recording.builder.state import Node
+from hookledger.recording.builder.step import Step, derived_id
+
+_RECENT_HOOK_RUNS = 256
+
+
+def _request(step: Step, signal: ModelStart | ModelEnd, force: Force) -> Node:
+    node = step.find(SpanKind.MODEL, signal.request)
+    if node is None:
+        owner = owner_of(
+            step, signal.scope, force if signal.purpose is Purpose.WORK else Force.NONE
+        )
+        node = create(step, SpanKind.MODEL, signal.request, owner)
+        node.purpose = signal.purpose
+    node.name = node.name or signal.model
+    touch(step, node)
+    return node
+
+
+def on_request_start(step: Step, signal: ModelStart) -> None:
+    node = _request(step, signal, Force.REOPENS)
+    is_new = not node.start_seen
+    begin(step, node)
+    if not is_new or signal.purpose is not Purpose.WORK or node.owner is None:
+        return
+    owner = step.nodes[node.owner]
+    if owner.totals:
+        owner.totals.sees_requests_start = True
+    waits.on_model_request(step, owner)
+    for call in step.open_nodes(SpanKind.TOOL):
+        if agent_key(step, call) == agent_key(step, owner) and is_after(call.opened, step.at):
+            call.overtaken = True
+
+
+def on_request_end(step: Step, signal: ModelEnd) -> None:
+    node = _request(step, signal, Force.OPENS)
+    is_first_end = node.end is None or node.is_recovered
+    gains_tokens = signal.tokens is not None and node.usage is None
+    if signal.tokens and gains_tokens:
+        node.usage = totals.as_usage(signal.tokens, UsageScope.REQUEST)
+    node.no_tokens = signal.no_tokens
+    close(step, node, native_end(step, signal.outcome, signal.duration_ms), has_news=gains_tokens)
+    figures = step.nodes[node.owner].totals if node.owner else None
+    if figures is None or node.end is None:
+        return
+    figures.is_late |= step.is_telemetry
+    if node.usage and gains_tokens:
+        totals.add_request(figures, node.usage)
+    if is_first_end:
+        figures.requests += 1
+        figures.api_ms += duration(node, node.end).value or 0
+        figures.usage_is_short |= node.usage is None and signal.no_tokens is NoTokens.MISSING
+
+
+def usage_row(step: Step, signal: UsageReport, span_id: str) -> UsageRecorded:
+    usage = totals.as_usage(signal.tokens, signal.covers)
+    seen = (
+        Observation.native(usage) if signal.complete else Observation.partial(usage, "incomplete")
+    )
+    record_id = derived_id(step.run.id, "usage", signal.record)
+    return UsageRecorded(record_id=record_id, span_id=span_id, usage=seen, model=signal.model)
+
+
+def on_report(step: Step, signal: UsageReport) -> None:
+    owner = owner_of(step, signal.scope, Force.OPENS)
+    row = usage_row(step, signal, owner.span_id)
+    if figures := owner.totals:
+        assert row.usage.value
+        if figures.usage.get(row.record_id) == row.usage.value:
+            return
+        figures.usage[row.record_id] = row.usage.value
+        figures.usage_is_short |= not signal.complete
+    step.write(row, step.at)
+
+
+def on_hook_time(step: Step, signal: HookTime) -> None:
+    # It has no id. A copy has the same time of its own, and comes soon after the first.
+    identity = derived_id(step.at.ms, signal.name, signal.duration_ms, signal.scope.agent)[:8]
+    recent = step.run.recent_hook_runs
+    if identity in recent:
+        return
+    recent.append(identity)
+    del recent[:-_RECENT_HOOK_RUNS]
+    row = HooksObserved(
+        span_id=owner_of(step, signal.scope, Force.NONE).span_id,
+        duration_ms=signal.duration_ms,
+        hook_count=signal.count,
+        name=signal.name,
+    )
+    step.write(row, step.at)

@@ -1,0 +1,152 @@
+"""Waits, and the calls that they hold up.
+
+A wait's `candidates` are the calls that it may be for. It has a call as its parent only if there
+is just one.
+"""
+
+from hookledger.adapters.signals import WaitEnd, WaitStart
+from hookledger.contract.clock import between
+from hookledger.contract.vocabulary import Outcome, SpanKind, WaitKind
+from hookledger.recording.builder.lifecycle import (
+    TOGETHER_MS,
+    begin,
+    close,
+    create,
+    is_after,
+    move,
+    write_terminal,
+)
+from hookledger.recording.builder.owners import Force, agent_key, owner_of
+from hookledger.recording.builder.state import End, Node, Rank
+from hookledger.recording.builder.step import Step
+
+_NOT_ANSWERED = "answer_not_observed"
+_RAN = (Outcome.SUCCEEDED, Outcome.FAILED, Outcome.TIMED_OUT)
+
+
+def _marks(call: Node) -> tuple[str, ...]:
+    return (call.call.id, *call.call.marks) if call.call else ()
+
+
+def _open_waits(step: Step, owner: Node) -> list[Node]:
+    agent = agent_key(step, owner)
+    waits = step.open_nodes(SpanKind.WAIT)
+    return [wait for wait in waits if not wait.declared and agent_key(step, wait) == agent]
+
+
+def _candidates(step: Step, owner: Node, signal: WaitStart) -> list[Node]:
+    if signal.call:
+        return [call] if (call := step.find(SpanKind.TOOL, signal.call)) else []
+    agent = agent_key(step, owner)
+
+    def fits(call: Node) -> bool:
+        is_same_turn = signal.scope.turn is None or call.owner == owner.key
+        return signal.mark in _marks(call) and agent_key(step, call) == agent and is_same_turn
+
+    def was_going_on(call: Node) -> bool:
+        return call.end is not None and is_after(step.at, call.end.at)
+
+    found = step.open_nodes(SpanKind.TOOL)
+    found += filter(was_going_on, (step.nodes[key] for key in step.run.recent_calls))
+    return [one for one in found if fits(one) and between(step.at, one.opened) <= TOGETHER_MS]
+
+
+def on_start(step: Step, signal: WaitStart) -> None:
+    if step.is_telemetry:
+        return
+    owner = owner_of(step, signal.scope, Force.REOPENS)
+    calls, mark = _candidates(step, owner, signal), signal.call or signal.mark
+    wait = step.find(SpanKind.WAIT, signal.wait)
+    if wait is None:
+        alike = [one for one in _open_waits(step, owner) if one.mark == mark]
+        alike = [one for one in alike if one.wait_kind is signal.kind]
+        if signal.wait is None and len(alike) >= max(len(calls), 1):
+            return  # each call that it could be for is waiting already, so it is a copy
+        wait = create(step, SpanKind.WAIT, signal.wait or step.cause.id, owner)
+    elif wait.start_seen:
+        return
+    wait.wait_kind, wait.mark, wait.inside_run = signal.kind, mark, signal.inside_run
+    _tie(step, wait, calls)
+    begin(step, wait)
+    for call in calls:
+        if call.end:
+            write_terminal(step, call)
+            on_call_over(step, call)
+
+
+def _tie(step: Step, wait: Node, calls: list[Node]) -> None:
+    wait.candidates = [call.key for call in calls]
+    for call in calls:
+        if wait.key not in call.waits:
+            call.waits.append(wait.key)
+        call.waited_inside |= wait.inside_run
+    if len(calls) == 1:
+        move(step, wait, calls[0])
+
+
+def adopt(step: Step, call: Node) -> None:
+    """Give a call the wait that came before it, or that knew it by a mark which it only now shows."""
+    for wait in step.open_nodes(SpanKind.WAIT):
+        if wait.candidates or wait.mark not in _marks(call) or wait.owner != call.owner:
+            continue
+        if not call.start_seen or between(wait.opened, call.opened) <= TOGETHER_MS:
+            _tie(step, wait, [call])
+
+
+def on_call_over(step: Step, call: Node) -> None:
+    end = call.end
+    assert end
+    for wait in (step.nodes[key] for key in call.waits):
+        if len(wait.candidates) > 1:
+            if all(step.nodes[key].end for key in wait.candidates):
+                close(step, wait, End(end.at, rank=Rank.BOUND, reason=_NOT_ANSWERED))
+        else:
+            close(step, wait, _end_by_call(wait, call, end))
+
+
+def _end_by_call(wait: Node, call: Node, end: End) -> End:
+    outcome = Outcome.UNKNOWN
+    if not wait.inside_run:
+        has_run = end.outcome in _RAN or (end.outcome is Outcome.UNKNOWN and not call.is_recovered)
+        outcome = Outcome.SUCCEEDED if has_run else outcome
+        outcome = Outcome.DENIED if end.outcome is Outcome.DENIED else outcome
+    if end.native_ms is None or end.reason or wait.inside_run:
+        at = end.at if is_after(wait.opened, end.at) else wait.opened
+        return End(at, outcome, Rank.BOUND, reason=_NOT_ANSWERED)
+    answered = end.at.shifted(-end.native_ms)
+    return End(answered if is_after(wait.opened, answered) else wait.opened, outcome)
+
+
+def on_model_request(step: Step, owner: Node) -> None:
+    """The agent has gone on, so the user has answered whatever it asked leave for."""
+    for wait in _open_waits(step, owner):
+        if wait.wait_kind is WaitKind.PERMISSION and is_after(wait.opened, step.at):
+            close(step, wait, End(step.at, rank=Rank.BOUND, reason=_NOT_ANSWERED))
+
+
+def on_end(step: Step, signal: WaitEnd) -> None:
+    owner = owner_of(step, signal.scope, Force.OPENS if signal.wait else Force.NONE)
+    wait = _answered(step, owner, signal)
+    if wait is None:
+        return
+    at = step.at if is_after(wait.opened, step.at) else wait.opened
+    close(step, wait, End(at, signal.outcome))
+    if signal.outcome is Outcome.DENIED and len(wait.candidates) == 1 and not wait.inside_run:
+        close(step, step.nodes[wait.candidates[0]], End(step.at, Outcome.DENIED, Rank.BOUND))
+
+
+def _answered(step: Step, owner: Node, signal: WaitEnd) -> Node | None:
+    call = step.find(SpanKind.TOOL, signal.call)
+    if signal.wait:
+        wait = step.find(SpanKind.WAIT, signal.wait)
+        if wait is None and not step.is_telemetry:
+            wait = create(step, SpanKind.WAIT, signal.wait, owner)
+            wait.wait_kind = signal.kind
+            _tie(step, wait, [call] if call else [])
+        return wait
+    if signal.call:
+        waits = [step.nodes[key] for key in (call.waits if call else ())]
+        waits = [one for one in waits if len(one.candidates) == 1 and not one.inside_run]
+        return waits[-1] if waits else None
+    waits = [one for one in _open_waits(step, owner) if signal.mark in (None, one.mark)]
+    return waits[0] if len(waits) == 1 else None

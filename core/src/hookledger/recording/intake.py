@@ -1,0 +1,150 @@
+"""From a harness's bytes to the spool. No content goes further, and nothing here reads history."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import orjson
+
+from hookledger.adapters import signal_codec
+from hookledger.adapters.declaration import HOST
+from hookledger.adapters.envelope import Delivery, Envelope
+from hookledger.adapters.redaction import Redactor
+from hookledger.adapters.registry import EventAdapterRegistry
+from hookledger.adapters.signals import Dropped, Signal
+from hookledger.contract.clock import Instant
+from hookledger.contract.errors import DeliveryRefusedError
+from hookledger.ledger import machine_clock
+from hookledger.ledger.config import Config, usable_config
+from hookledger.ledger.keys import read_keys
+from hookledger.ledger.layout import Layout
+from hookledger.ledger.refusals import count_refusal
+from hookledger.ledger.spool import Entry, Spool, lane_name, pack
+
+MAX_BYTES = 64 * 1024 * 1024
+HOST_LANE = lane_name(HOST, "0")
+
+
+def parse(raw: bytes) -> dict[str, Any]:
+    """Raises `DeliveryRefusedError`, which the caller counts."""
+    if len(raw) > MAX_BYTES:
+        raise DeliveryRefusedError("too_large", "a delivery is over the limit of 64 MB")
+    # Stray bytes become lone surrogates, which only the standard parser takes.
+    text = raw.decode("utf-8", "surrogateescape").lstrip("\ufeff")
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise DeliveryRefusedError("too_deep", "a delivery is nested too deeply") from None
+    except ValueError:
+        reason = "not_json" if text.strip() else "empty"
+        raise DeliveryRefusedError(reason, "a delivery is not a whole JSON value") from None
+    if not isinstance(value, dict):
+        raise DeliveryRefusedError("not_an_object", "a delivery is not a JSON object")
+    return value
+
+
+def make_entry(
+    adapter: str, signals: Iterable[Signal], at: Instant, *, closes: bool = False
+) -> Entry:
+    encoded = [signal_codec.encode(signal) for signal in signals]
+    digest = hashlib.blake2b(orjson.dumps((adapter, at[:2], encoded, closes)), digest_size=6)
+    identity = f"{at.ms:012x}{digest.hexdigest()}"
+    return Entry(identity, adapter, at[:], machine_clock.wall_ms(), encoded, closes=closes)
+
+
+class Intake:
+    """Safe across threads and processes."""
+
+    def __init__(self, layout: Layout, registry: EventAdapterRegistry) -> None:
+        self.layout, self.registry = layout, registry
+        self._spool = Spool(layout)
+        self._lanes = {one.id: lane_name(one.id, one.digest) for one in registry.adapters.values()}
+
+    @cached_property
+    def config(self) -> Config:
+        return usable_config(self.layout)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        key = bytes.fromhex(read_keys(self.layout).identity)
+        return Redactor(key, keep_project_name=self.config.record_project_name)
+
+    def refuse(self, adapter: str, reason: str, count: int = 1) -> None:
+        count_refusal(self.layout, adapter, reason, count)
+
+    def reply(self, adapter: str, envelope: object) -> str:
+        """What the hook prints, so that the harness goes on as if it were not there."""
+        declared = self.registry.adapters[adapter]
+        return declared.hook_reply(Envelope(envelope, _NO_KEY))
+
+    def prepare(
+        self,
+        adapter: str,
+        envelope: object,
+        at: Instant,
+        channel: str | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> Entry | None:
+        """Normalize a delivery; None if it shows nothing. Raises, but does not count, a refusal."""
+        normalize = self.registry.plugin(adapter).hooks.hookledger_normalize
+        if not isinstance(envelope, dict):
+            raise DeliveryRefusedError("not_an_object", "the envelope is not a JSON object")
+        redactor = self.redactor
+        delivery = Delivery(Envelope(envelope, redactor), Envelope(env, redactor), channel)
+        try:
+            said = list(normalize(delivery=delivery) or ())
+            signals = [one for one in said if not isinstance(one, Dropped)]
+            entry = make_entry(adapter, signals, at) if signals else None
+        except RecursionError:
+            raise DeliveryRefusedError("too_deep", "a delivery is nested too deeply") from None
+        except Exception as error:
+            # The error's own text may quote the envelope.
+            raise DeliveryRefusedError(
+                "adapter_failed",
+                f"the adapter {adapter} raised {type(error).__name__}; report it to its authors",
+            ) from error
+        if len(signals) < len(said):
+            lost = sum(one.count for one in said if isinstance(one, Dropped))
+            self.refuse(adapter, "dropped_by_harness", lost)
+        return entry
+
+    def spool(self, entries: list[Entry], *, lane: str | None = None) -> int:
+        """Flush entries of one adapter; they are then acknowledged. Returns the queue's size."""
+        limit = int(self.config.queue_megabytes * 1024 * 1024)
+        lane = lane or self._lanes[entries[0].adapter]
+        try:
+            return self._spool.append(lane, b"".join(map(pack, entries)), limit)
+        except OSError as error:
+            raise DeliveryRefusedError(
+                "not_written", f"cannot write to {self.layout.spool} ({error.strerror})"
+            ) from error
+
+    def accept(
+        self,
+        adapter: str,
+        envelope: object,
+        *,
+        at: Instant,
+        channel: str | None = None,
+        env: Mapping[str, str] | None = None,
+        began_ns: int | None = None,
+    ) -> int:
+        """Record one delivery, or count it as refused and raise. Returns the queue's size.
+
+        `began_ns` is when the hook's process began, by `machine_clock.since_boot_ns`.
+        """
+        try:
+            entry = self.prepare(adapter, envelope, at, channel, env)
+            if entry and began_ns is not None:
+                taken_us = max(machine_clock.since_boot_ns() - began_ns, 0) // 1000
+                entry = entry._replace(hook_us=taken_us)
+            return self.spool([entry]) if entry else 0
+        except DeliveryRefusedError as refusal:
+            self.refuse(adapter, refusal.reason)
+            raise
+
+
+# A reply needs no fingerprint, and must be given even when the root's keys cannot be read.
+_NO_KEY = Redactor(b"")

@@ -1,0 +1,169 @@
+"""From the spool and the outbox to the ledger, by whoever holds the writer's lock."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from attrs import evolve
+
+from hookledger.adapters import signal_codec
+from hookledger.adapters.registry import EventAdapterRegistry
+from hookledger.contract.clock import Instant
+from hookledger.contract.errors import DamageError, LedgerError
+from hookledger.contract.schema import InvalidRowError
+from hookledger.ledger import files, outbox, spool
+from hookledger.ledger.control import Control
+from hookledger.ledger.keys import read_keys
+from hookledger.ledger.layout import Layout
+from hookledger.ledger.machine_clock import wall_ms
+from hookledger.ledger.transaction import Transaction, discard_checkpoint, is_corruption
+from hookledger.recording import authority
+from hookledger.recording.builder import build
+from hookledger.recording.builder.shelves import State
+from hookledger.recording.builder.step import Cause, Terms, Written
+from hookledger.recording.intake import HOST_LANE, Intake
+
+_ENTRIES_PER_COMMIT = 2000
+_TICK_MS = 1000
+
+
+class Recorder:
+    """`next_due_ms` is when the next generation needs sealing, as of the last drain, or None."""
+
+    def __init__(self, layout: Layout, registry: EventAdapterRegistry) -> None:
+        self.layout, self.registry = layout, registry
+        self.intake = Intake(layout, registry)
+        self.next_due_ms: int | None = None
+        self._spool = spool.Spool(layout)
+        self._threads = threading.RLock()
+        self._transaction: Transaction | None = None
+
+    def close(self) -> None:
+        with self._threads:
+            if self._transaction:
+                self._transaction.close()
+            self._transaction = None
+
+    @contextmanager
+    def exclusive(self) -> Iterator[Transaction]:
+        """Hold the writer's lock, with all that was acknowledged before now applied."""
+        self.layout.require()
+        with self._threads, files.locked(self.layout.lock("writer")):
+            try:
+                if not (self._transaction and self._transaction.is_current()):
+                    self.close()
+                transaction = self._transaction = self._transaction or Transaction(self.layout)
+                self.apply_intents(transaction)
+                self._drain(transaction)
+                yield transaction
+            except BaseException as error:
+                self.close()
+                if not isinstance(error, sqlite3.Error):
+                    raise
+                if is_corruption(error):
+                    discard_checkpoint(self.layout)
+                raise LedgerError(
+                    f"cannot use {self.layout.checkpoint} ({error}); see to the disk and try again"
+                ) from error
+
+    def drain(self) -> None:
+        with self.exclusive():
+            pass
+
+    def decide(self, transaction: Transaction, kind: str, details: dict[str, Any]) -> None:
+        """Change the root's authority, exactly once, inside `exclusive`."""
+        outbox.post(self.layout, kind, details)
+        self.apply_intents(transaction)
+        self._drain(transaction)
+
+    def apply_intents(self, transaction: Transaction) -> None:
+        for path, intent in outbox.intents(self.layout):
+            if transaction.checkpoint.is_new(intent.id):
+                state = State(transaction.checkpoint)
+                authority.APPLY[intent.kind](transaction, state, intent)
+                transaction.commit(state.changes())
+            path.unlink()
+
+    def _drain(self, transaction: Transaction) -> None:
+        lanes = self._terms_by_lane(transaction.control)
+        if not lanes:
+            self.next_due_ms = None
+            return
+        # Read before the claim, so that nothing is sealed ahead of a delivery that came in time.
+        now_ms = wall_ms()
+        claimed = self._spool.claim(lanes.__contains__)
+        entries = spool.read(claimed, self._count_torn)
+        while True:
+            batch, state = list(islice(entries, _ENTRIES_PER_COMMIT)), State(transaction.checkpoint)
+            head = transaction.control.head_seq
+            self._apply(transaction, state, lanes, batch)
+            is_last = len(batch) < _ENTRIES_PER_COMMIT
+            if is_last:
+                self._write(transaction, build.tick(state, now_ms))
+                self.next_due_ms = build.next_due_ms(state)
+            if batch or transaction.control.head_seq != head:
+                transaction.commit(state.changes())
+            if is_last:
+                break
+        for path in claimed:
+            path.unlink()
+
+    def _count_torn(self, lane: str) -> None:
+        self.intake.refuse(lane.partition("@")[0], "torn_in_queue")
+
+    def _terms_by_lane(self, control: Control) -> dict[str, Terms]:
+        """The lanes that may be appended now: none, while an approved adapter is not as approved."""
+        epoch = control.epoch
+        if epoch is None or self.registry.unresolved(epoch.digests):
+            return {}
+        if (key := read_keys(self.layout).epochs.get(control.privacy_epoch)) is None:
+            raise DamageError("the privacy epoch's key is gone; run `hookledger ledger rotate-key`")
+        idle_ms = int(self.intake.config.idle_hours * 3_600_000)
+        terms = Terms(epoch.epoch_id, epoch.activated_ms, control.privacy_epoch, key, idle_ms, {})
+        return {HOST_LANE: terms} | {
+            spool.lane_name(one.adapter, one.capability_digest): evolve(
+                terms, approvals={one.adapter: one}
+            )
+            for one in (*control.released, *epoch.approvals)
+        }
+
+    def _apply(
+        self,
+        transaction: Transaction,
+        state: State,
+        lanes: dict[str, Terms],
+        batch: list[tuple[str, spool.Entry]],
+    ) -> None:
+        ticked_ms = 0
+        for lane, entry in batch:
+            if not transaction.checkpoint.is_new(entry.id):
+                continue
+            cause = Cause(
+                entry.id, Instant(*entry.at), entry.received_ms, entry.adapter, entry.hook_us
+            )
+            if abs(cause.at.ms - ticked_ms) >= _TICK_MS:
+                ticked_ms = cause.at.ms
+                self._write(transaction, build.tick(state, entry.received_ms, cause.at))
+            if entry.closes:
+                self._write(transaction, build.close_stream(state, cause))
+                continue
+            transaction.control.last_delivery_ms[entry.adapter] = entry.received_ms
+            try:
+                signals = [signal_codec.decode(*encoded) for encoded in entry.signals]
+                build.deliver(state, lanes[lane], cause, signals)
+            except sqlite3.Error:
+                raise
+            except Exception:
+                # Left in the spool, it would stop every delivery behind it for good.
+                self.intake.refuse(entry.adapter, "not_understood")
+            self._write(transaction, cause.written)
+
+    def _write(self, transaction: Transaction, written: Iterable[Written]) -> None:
+        for event, generation in written:
+            try:
+                transaction.writer.append(event, generation)
+            except InvalidRowError:
+                self.intake.refuse(generation.adapter, "invalid_row")
