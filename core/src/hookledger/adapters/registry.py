@@ -52,7 +52,7 @@ class EventAdapterRegistry:
     @classmethod
     def of(cls, plugins: Mapping[str, object]) -> "EventAdapterRegistry":
         """A registry of just these modules or objects, for a host or a test."""
-        return cls((name, lambda one=one: one) for name, one in plugins.items())  # type: ignore[misc]
+        return cls((name, lambda one=one: one) for name, one in plugins.items())
 
     def _load(self, name: str, load: Callable[[], object]) -> Plugin | None:
         manager = pluggy.PluginManager(hookspecs.PROJECT)

@@ -19,7 +19,7 @@ def _fingerprint(value: object) -> str:
     return str(value)
 
 
-def _integer(value: int) -> int:
+def _integer(value: float) -> int:
     if not -LATEST_MS <= value <= LATEST_MS:
         raise ValueError("a number in a signal is out of range")
     return round(value)
@@ -31,8 +31,10 @@ _converter.register_unstructure_hook(Fingerprint, _fingerprint)
 _converter.register_unstructure_hook(int, _integer)
 _converter.register_unstructure_hook(float, float)
 _converter.register_unstructure_hook(bool, bool)
-for _words in StrEnum.__subclasses__():
-    _converter.register_unstructure_hook(_words, lambda word, words=_words: str(words(word)))
+_converter.register_unstructure_hook_factory(
+    lambda kind: isinstance(kind, type) and issubclass(kind, StrEnum),
+    lambda words: lambda word: str(words(word)),
+)
 
 
 def encode(signal: Signal) -> tuple[str, dict[str, Any]]:

@@ -48,7 +48,6 @@ class Schema:
                     # fastjsonschema rewrites the references in what it is given.
                     orjson.loads(orjson.dumps(shared | branch)),
                     use_default=False,
-                    detailed_exceptions=False,
                 )
                 return self._validators[row_type]
         raise InvalidRowError("the schema has no such type of row")

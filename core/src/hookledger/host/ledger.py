@@ -210,7 +210,7 @@ class Ledger:
         return self._reader().head
 
     def rows(self, after: Cursor | None = None) -> Iterator[Row]:
-        """Raises `DamageError` on reaching damage, and `StaleCursorError` if rows were taken out."""
+        """Raises `DamageError` at damage, and `StaleCursorError` if rows were taken out."""
         return self._reader().rows(after)
 
     def follow(

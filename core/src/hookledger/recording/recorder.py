@@ -115,7 +115,7 @@ class Recorder:
         self.intake.refuse(lane.partition("@")[0], "torn_in_queue")
 
     def _terms_by_lane(self, control: Control) -> dict[str, Terms]:
-        """The lanes that may be appended now: none, while an approved adapter is not as approved."""
+        """The lanes that may be appended now: none, while an adapter is not as it was approved."""
         epoch = control.epoch
         if epoch is None or self.registry.unresolved(epoch.digests):
             return {}

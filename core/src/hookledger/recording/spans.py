@@ -27,7 +27,7 @@ class UsageRecord:
 
 @frozen
 class HookRun:
-    """Hooks that ran on one event: `ours` as we timed it (a lower bound), or all, by the harness."""
+    """Hooks on one event: `ours` as we timed it (a lower bound), or all, by the harness."""
 
     start_ms: float
     duration_ms: float

@@ -84,8 +84,7 @@ def _count_hook(step: Step, signal: Signal, microseconds: int) -> bool:
     if (
         turn is None
         or turn.totals is None
-        or (isinstance(signal, signals.TurnStart)
-        and turn.has_work)
+        or (isinstance(signal, signals.TurnStart) and turn.has_work)
     ):
         return False
     totals.add_hook(turn.totals, type(signal).__name__, microseconds)
@@ -108,7 +107,7 @@ def _locate(state: State, terms: Terms, cause: Cause, signal: Signal) -> tuple[S
         run = generations.for_telemetry(state, cause.adapter, scope, at)
     else:
         run = generations.for_hook(state, terms, cause, signal, at)
-    return run and Step(state, cause, run, at, scope.source), signal
+    return Step(state, cause, run, at, scope.source) if run else None, signal
 
 
 def _expire(

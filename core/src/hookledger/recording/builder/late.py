@@ -26,6 +26,6 @@ def apply(step: Step, signal: Signal) -> None:
         opened = step.at.shifted(-(signal.duration_ms or 0))
         node = Node(key, SpanKind.MODEL, step.span_id(key), opened, step.at, owner, owner)
         node.name, node.purpose, node.no_tokens = signal.model, signal.purpose, signal.no_tokens
-        node.usage = signal.tokens and totals.as_usage(signal.tokens, UsageScope.REQUEST)
+        node.usage = totals.as_usage(signal.tokens, UsageScope.REQUEST) if signal.tokens else None
         end = native_end(step, signal.outcome, signal.duration_ms)
         step.write(payloads.terminal(step, node, end), step.at)

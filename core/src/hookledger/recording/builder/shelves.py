@@ -1,7 +1,7 @@
-"""The builder's state by key, loaded as it is needed, so that its cost does not grow with history."""
+"""The builder's state by key, loaded as needed, so that its cost does not grow with history."""
 
 from collections.abc import Iterable, Iterator
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import orjson
 from cattrs import Converter
@@ -87,5 +87,6 @@ class State:
         return self._nodes[generation_id]
 
     def changes(self) -> Iterator[Change]:
-        for shelf in (self.sessions, self.aliases, self.runs, self.agenda, *self._nodes.values()):
+        shelves: list[Shelf[Any]] = [self.sessions, self.aliases, self.runs, self.agenda]
+        for shelf in (*shelves, *self._nodes.values()):
             yield from shelf.changes()

@@ -89,7 +89,7 @@ class Step:
         return in_epoch(self.run.key, fingerprint)
 
     def digest(self, content: Content | None) -> Digest | None:
-        return content and Digest(content.bytes, self.private(content.fingerprint))
+        return Digest(content.bytes, self.private(content.fingerprint)) if content else None
 
     def write(self, payload: Payload, at: Instant, supersedes: str | None = None) -> str:
         cause, hook_us = self.cause, None

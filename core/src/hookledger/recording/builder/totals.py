@@ -12,6 +12,8 @@ from hookledger.recording.builder.step import Step
 from hookledger.recording.usage_gaps import REQUEST_INTERRUPTED
 
 _MORE_MAY_COME = "more_may_come"
+# Requests share one running sum, beside the records that a harness reports by id.
+_REQUESTS = "requests"
 
 
 def as_usage(tokens: Tokens, method: UsageScope) -> Usage:
@@ -37,8 +39,8 @@ def _summed(records: Collection[Usage]) -> Usage:
 
 
 def add_request(totals: Totals, usage: Usage) -> None:
-    earlier = totals.usage.get(UsageScope.REQUEST)
-    totals.usage[UsageScope.REQUEST] = _summed((earlier, usage)) if earlier else usage
+    earlier = totals.usage.get(_REQUESTS)
+    totals.usage[_REQUESTS] = _summed((earlier, usage)) if earlier else usage
 
 
 def add_hook(totals: Totals, name: str, microseconds: int) -> None:

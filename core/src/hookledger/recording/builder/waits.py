@@ -85,7 +85,7 @@ def _tie(step: Step, wait: Node, calls: list[Node]) -> None:
 
 
 def adopt(step: Step, call: Node) -> None:
-    """Give a call the wait that came before it, or that knew it by a mark which it only now shows."""
+    """Give a call the wait that came before it, or that knew it by a mark it only now shows."""
     for wait in step.open_nodes(SpanKind.WAIT):
         if wait.candidates or wait.mark not in _marks(call) or wait.owner != call.owner:
             continue

@@ -1,0 +1,89 @@
+"""Every test runs in a scratch HOME with an otherwise empty environment."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import BIN, Result
+
+from hookledger import EventAdapterRegistry, Ledger
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_INHERITED = dict(os.environ)
+_SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"]
+
+
+@pytest.fixture(scope="session")
+def installer_env():
+    """The environment that the tests were started in: only for fetching packages and programs."""
+    return dict(_INHERITED)
+
+
+@pytest.fixture(scope="session")
+def _programs(tmp_path_factory):
+    """Node, but not what npm installed beside it, which may be a real harness."""
+    folder = tmp_path_factory.mktemp("programs")
+    if node := shutil.which("node", path=_INHERITED.get("PATH")):
+        (folder / "node").symlink_to(node)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch, _programs):
+    scratch = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(scratch))
+    monkeypatch.setenv("PATH", os.pathsep.join([str(BIN), str(_programs), *_SYSTEM_PATH]))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    return scratch
+
+
+@pytest.fixture(autouse=True)
+def _stop_recorders(home, tmp_path):
+    yield
+    for folder in (home, tmp_path):
+        for hooks in Path(folder).rglob("hooks"):
+            if any(hooks.glob("hookledger-*")):
+                from hookledger.ledger.layout import Layout
+                from hookledger.resident.remote import stop
+
+                stop(Layout(hooks.parent))
+
+
+@pytest.fixture(scope="session")
+def registry():
+    return EventAdapterRegistry.installed()
+
+
+@pytest.fixture
+def ledger(tmp_path, monkeypatch, home, registry):
+    """A new root that approves every adapter, and is the default root of commands."""
+    monkeypatch.setenv("HOOKLEDGER_ROOT", str(tmp_path / "root"))
+    with Ledger.create(registry=registry) as created:
+        yield created
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch, tmp_path_factory):
+    """Run a command in this process. Unless `check` is false, it must exit with 0."""
+    from hookledger.cli.main import main
+
+    def run(*arguments, stdin=None, check=True):
+        source = tmp_path_factory.mktemp("stdin") / "stdin"
+        source.write_bytes(stdin.encode() if isinstance(stdin, str) else stdin or b"")
+        capfd.readouterr()
+        with source.open() as opened, monkeypatch.context() as patch:
+            patch.setattr(sys, "stdin", opened)
+            code = main([str(argument) for argument in arguments])
+        result = Result(code, *capfd.readouterr())
+        assert not check or code == 0, result
+        return result
+
+    return run

@@ -1,0 +1,5 @@
+import sys
+
+from hookledger.cli.main import main
+
+sys.exit(main())

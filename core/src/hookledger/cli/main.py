@@ -1,0 +1,134 @@
+"""`hookledger [--root DIR] COMMAND`: finds the command, and turns errors into one line each."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from hookledger.adapters.extensions import Command
+from hookledger.adapters.registry import EventAdapterRegistry
+from hookledger.contract.errors import LedgerError, UsageError
+from hookledger.host.ledger import Ledger
+from hookledger.ledger.schemas import build_version
+from hookledger.terminal import warn
+
+
+def _own(name: str, summary: str, *, needs_root: bool = True) -> Command:
+    return Command(name, summary, f"hookledger.cli.{name}", needs_root)
+
+
+_COMMANDS = (
+    _own("init", "create the ledger and wire the harnesses", needs_root=False),
+    _own("uninstall", "remove our hooks from the harnesses' settings", needs_root=False),
+    _own("doctor", "check that recording works", needs_root=False),
+    _own("adapters", "list the installed adapters against those approved", needs_root=False),
+    _own("approve", "start an epoch that approves adapters as they now are"),
+    _own("record", "record deliveries from a file or standard input"),
+    _own("exec", "run a program and record it as a command span", needs_root=False),
+    _own("wait", "declare that a wait starts or ends"),
+    _own("end", "close a session that never said goodbye"),
+    _own("spans", "print the span tree as JSON Lines"),
+    _own("events", "print the ledger's rows as JSON Lines"),
+    _own("verify", "check the whole ledger's integrity"),
+    _own("ledger", "epochs, keys, schema advances, pruning and recovery", needs_root=False),
+    _own("stop", "end the resident recorder"),
+)
+# These say the same in their own words, must stay quiet, or must look before anything is mended.
+_WITHOUT_NOTICES = ("doctor", "exec", "ledger", "verify")
+_ROOT_HELP = "the ledger's folder (default: $HOOKLEDGER_ROOT, or else the user's data folder)"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+def _commands(registry: EventAdapterRegistry) -> dict[str, Command]:
+    commands = {command.name: command for command in _COMMANDS}
+    for plugin in registry.plugins:
+        try:
+            for command in plugin.hooks.hookledger_commands() or ():
+                if commands.setdefault(command.name, command) is not command:
+                    raise ValueError(f"the command {command.name} is taken")
+        except Exception as error:
+            registry.blame(plugin.name, error)
+    return commands
+
+
+def _overview(commands: dict[str, Command]) -> _Parser:
+    listing = "\n".join(f"  {one.name:<12} {one.summary}" for one in commands.values())
+    parser = _Parser(
+        prog="hookledger",
+        usage="hookledger [--root DIR] COMMAND ...",
+        description="A private, local flight recorder for coding agents.",
+        epilog=f"commands:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--root", metavar="DIR", help=_ROOT_HELP)
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    registry = EventAdapterRegistry.installed()
+    commands = _commands(registry)
+    overview = _overview(commands)
+    chosen = overview.parse_args(argv)
+    if chosen.version:
+        print(f"hookledger {build_version()}")
+        return 0
+    if not chosen.words:
+        overview.print_help(sys.stderr)
+        return 2
+    name, *words = chosen.words
+    if name not in commands:
+        failed = "".join(
+            f" (the plugin {one.name} failed: {one.cause})" for one in registry.failures
+        )
+        overview.error(f"there is no command {name!r}{failed}")
+    command = commands[name]
+    module = import_module(command.module)
+    parser = _Parser(prog=f"hookledger {name}", description=command.summary)
+    parser.add_argument("--root", metavar="DIR", default=chosen.root, help=_ROOT_HELP)
+    module.configure(parser)
+    args = parser.parse_args(words)
+    with Ledger(args.root, registry=registry) as ledger:
+        if command.needs_root and not ledger.exists:
+            raise LedgerError(f"there is no ledger at {ledger.root}; run `hookledger init`")
+        code: int = module.run(args, ledger)
+        sys.stdout.flush()
+        if name not in _WITHOUT_NOTICES:
+            _give_notices(ledger)
+        return code
+
+
+def _give_notices(ledger: Ledger) -> None:
+    for failure in ledger.registry.failures:
+        warn(f"the plugin {failure.name} is set aside ({failure.cause}); mend or uninstall it")
+    with suppress(LedgerError, OSError):
+        for notice in ledger.status().notices if ledger.exists else ():
+            warn(notice)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except LedgerError as error:
+        warn(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        # The reader has all that it wants. Python would report the pipe again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        warn(f"{place}{error.strerror or error}; check the path, its permissions and the disk")
+        return 1
+    except KeyboardInterrupt:
+        return 130
