@@ -58,27 +58,27 @@ def hookledger_event_adapter() -> EventAdapter:
 
 @hookimpl
 def hookledger_normalize(delivery: Delivery) -> Iterable[Signal | Dropped]:
-    from hookledger_resident_gateway.normalizer import normalize
+    from hookledger_resident_gateway._normalizer import normalize
 
     return normalize(delivery)
 
 
 @hookimpl
 def hookledger_detect(site: Site) -> bool:
-    from hookledger_resident_gateway.wiring import detect
+    from hookledger_resident_gateway._wiring import detect
 
     return detect(site)
 
 
 @hookimpl
 def hookledger_wire(site: Site) -> WiringPlan:
-    from hookledger_resident_gateway.wiring import wire
+    from hookledger_resident_gateway._wiring import wire
 
     return wire(site)
 
 
 @hookimpl
 def hookledger_unwire(site: Site) -> WiringPlan:
-    from hookledger_resident_gateway.wiring import unwire
+    from hookledger_resident_gateway._wiring import unwire
 
     return unwire(site)

@@ -14,7 +14,7 @@ from hookledger.plugin import (
     SessionStart,
     Signal,
 )
-from hookledger_resident_gateway.hook import Hook
+from hookledger_resident_gateway._hook import Hook
 
 _YEAR_3000_MS = 32_503_680_000_000
 _OUTCOMES: dict[str | None, Outcome] = {

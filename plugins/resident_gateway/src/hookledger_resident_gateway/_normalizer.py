@@ -6,36 +6,36 @@ A field that is read here must also be listed in `openclaw/forwarded.js`.
 from collections.abc import Callable, Iterator
 
 from hookledger.plugin import Delivery, Dropped, Scope, Signal
-from hookledger_resident_gateway import runs, sessions, tools
-from hookledger_resident_gateway.hook import Hook
+from hookledger_resident_gateway import _runs, _sessions, _tools
+from hookledger_resident_gateway._hook import Hook
 
 _Reader = Callable[[Hook, Scope], Iterator[Signal]]
 
 _OF_A_SESSION: dict[str | None, _Reader] = {
-    "session_start": sessions.started,
-    "session_end": sessions.ended,
-    "cron_changed": sessions.cron_changed,
-    "after_compaction": sessions.compacted,
+    "session_start": _sessions.started,
+    "session_end": _sessions.ended,
+    "cron_changed": _sessions.cron_changed,
+    "after_compaction": _sessions.compacted,
 }
 _OF_A_RUN: dict[str | None, _Reader] = {
-    "before_model_resolve": runs.started,
-    "llm_input": runs.started,
-    "model_call_started": runs.request_started,
-    "model_call_ended": runs.request_ended,
-    "agent_end": runs.attempt_ended,
-    "llm_output": runs.attempt_reported,
-    "before_tool_call": tools.started,
-    "after_tool_call": tools.ended,
+    "before_model_resolve": _runs.started,
+    "llm_input": _runs.started,
+    "model_call_started": _runs.request_started,
+    "model_call_ended": _runs.request_ended,
+    "agent_end": _runs.attempt_ended,
+    "llm_output": _runs.attempt_reported,
+    "before_tool_call": _tools.started,
+    "after_tool_call": _tools.ended,
 }
 _OF_A_SUBAGENT: dict[str | None, _Reader] = {
-    "subagent_spawned": sessions.subagent_spawned,
-    "subagent_ended": sessions.subagent_ended,
+    "subagent_spawned": _sessions.subagent_spawned,
+    "subagent_ended": _sessions.subagent_ended,
 }
 _LIFECYCLE: dict[str | None, _Reader] = {
-    "end": runs.finished,
-    "error": runs.broke_off,
-    "waiting-approval": tools.approval_asked,
-    "approval-resolved": tools.approval_answered,
+    "end": _runs.finished,
+    "error": _runs.broke_off,
+    "waiting-approval": _tools.approval_asked,
+    "approval-resolved": _tools.approval_answered,
 }
 
 
@@ -61,4 +61,4 @@ def _typed(name: str | None, hook: Hook) -> Iterator[Signal]:
         if read := _OF_A_SESSION.get(name):
             yield from read(hook, hook.scope(hook.session_key))
         elif (read := _OF_A_RUN.get(name)) and hook.run_id:
-            yield from read(hook, hook.scope(hook.session_key, runs.turn_of(hook)))
+            yield from read(hook, hook.scope(hook.session_key, _runs.turn_of(hook)))

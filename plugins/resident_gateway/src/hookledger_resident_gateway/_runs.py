@@ -20,7 +20,7 @@ from hookledger.plugin import (
     UsageReport,
     UsageScope,
 )
-from hookledger_resident_gateway.hook import Hook
+from hookledger_resident_gateway._hook import Hook
 
 _COMPACTION = ":compaction:"
 _STOPS: dict[str | None, Outcome] = {

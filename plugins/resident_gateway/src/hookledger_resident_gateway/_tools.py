@@ -20,7 +20,7 @@ from hookledger.plugin import (
     WaitKind,
     WaitStart,
 )
-from hookledger_resident_gateway.hook import Hook
+from hookledger_resident_gateway._hook import Hook
 
 _CLASSES: dict[str | None, ToolClass] = {
     "exec": ToolClass.SHELL,

@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 from hookledger.plugin import FileChange, Site, WiringPlan
-from hookledger_resident_gateway.config import PLUGIN_ID, Config
+from hookledger_resident_gateway._config import PLUGIN_ID, Config
 
 _SHIPPED = Path(__file__).with_name("openclaw")
 _SHIPPED_FILES = ("package.json", "openclaw.plugin.json", "index.js", "forwarded.js", "feeder.js")
