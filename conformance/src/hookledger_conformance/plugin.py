@@ -6,4 +6,4 @@ from hookledger.plugin import Command, hookimpl
 @hookimpl
 def hookledger_commands() -> list[Command]:
     summary = "Prove an adapter's promises against its fixtures"
-    return [Command("conformance", summary, "hookledger_conformance.command", needs_root=False)]
+    return [Command("conformance", summary, "hookledger_conformance._command", needs_root=False)]

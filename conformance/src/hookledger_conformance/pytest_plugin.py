@@ -15,7 +15,7 @@ def hookledger_conformance() -> Callable[..., dict[str, Any]]:
     in place of the adapter's own.
     """
     from hookledger import EventAdapterRegistry, LedgerError
-    from hookledger_conformance.runner import check_adapter, require_adapter
+    from hookledger_conformance._runner import check_adapter, require_adapter
 
     def check(adapter: object, fixtures: Path | str | None = None) -> dict[str, Any]:
         if isinstance(adapter, str):

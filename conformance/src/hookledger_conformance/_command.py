@@ -6,8 +6,8 @@ from pathlib import Path
 from hookledger import Ledger, UsageError
 from hookledger.plugin import Support
 from hookledger.terminal import console, print_json, printable, progress, table
-from hookledger_conformance.report import Check, Report
-from hookledger_conformance.runner import check_adapter, require_adapter
+from hookledger_conformance._report import Check, Report
+from hookledger_conformance._runner import check_adapter, require_adapter
 
 _EXAMPLES = 2
 _FAILURES_SHOWN = 20

@@ -13,7 +13,7 @@ import attrs
 
 from hookledger import EventAdapterRegistry
 from hookledger.plugin import Delivery, Dropped, Envelope, Redactor, Signal
-from hookledger_conformance.fixtures import Json
+from hookledger_conformance._fixtures import Json
 
 _IO_EVENTS = ("open", "os.", "shutil.", "socket.", "sqlite3.connect", "subprocess.")
 _io_seen: ContextVar[list[str] | None] = ContextVar("io_seen", default=None)

@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookledger.plugin import Content, Fingerprint, Redactor
-from hookledger_conformance.fixtures import Fixture, Json, Line
-from hookledger_conformance.normalizer import Normalizer, Result, signal_fields
-from hookledger_conformance.report import Check, Failure
+from hookledger_conformance._fixtures import Fixture, Json, Line
+from hookledger_conformance._normalizer import Normalizer, Result, signal_fields
+from hookledger_conformance._report import Check, Failure
 
 _UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x1f\x8b": gzip.decompress,

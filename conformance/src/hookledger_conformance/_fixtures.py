@@ -93,15 +93,17 @@ class Line:
 
 @frozen
 class Fixture:
+    """`spans` is None while the capture has no expectation."""
+
     name: str
     lines: list[Line]
-    spans: list[Json]
+    spans: list[Json] | None
     usage: Json | None
     private: list[str]
 
     def expected_spans(self) -> Iterator[Json]:
         """At every depth."""
-        pending = list(self.spans)
+        pending = list(self.spans or ())
         while pending:
             yield (span := pending.pop())
             pending += span.get("children", ())
@@ -129,6 +131,8 @@ def _load(folder: Path, name: str) -> Fixture:
         place = f"{capture}, line {line.number}"
         if not _has_offset(_parse(line.text, place, _validate_delivery)["at"]):
             raise LedgerError(f"{place}: at must be an ISO time such as 2026-01-31T09:00:00.000Z")
+    if not expectation.exists():
+        return Fixture(name, lines, None, None, [])
     expected = _parse(_read(expectation), str(expectation), _validate_expected)
     return Fixture(name, lines, expected["spans"], expected["usage"], expected.get("private", []))
 

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator, Mapping
 
-from hookledger_conformance.fixtures import Line
-from hookledger_conformance.normalizer import Normalizer, Result
-from hookledger_conformance.report import Check, Failure
+from hookledger_conformance._fixtures import Line
+from hookledger_conformance._normalizer import Normalizer, Result
+from hookledger_conformance._report import Check, Failure
 
 # Signals hold milliseconds, so a normalizer that reads the clock differs after this long.
 _CLOCK_TICK_S = 0.005

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 from hookledger import Generation, Row, Span, SpanKind, Tree
-from hookledger_conformance.fixtures import TOKEN_COUNTS, Json
+from hookledger_conformance._fixtures import TOKEN_COUNTS, Json
 
 Key = TypeVar("Key", bound=Hashable)
 

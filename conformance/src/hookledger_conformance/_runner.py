@@ -5,16 +5,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hookledger import DeliveryRefusedError, EventAdapterRegistry, Ledger, LedgerError
-from hookledger_conformance import privacy
-from hookledger_conformance.bad_fields import BadFields
-from hookledger_conformance.evidence import shown
-from hookledger_conformance.faults import FaultyStreams
-from hookledger_conformance.fixtures import Fixture, Line, load_fixtures
-from hookledger_conformance.forest import Forest
-from hookledger_conformance.matching import differences
-from hookledger_conformance.normalizer import Normalizer, Result
-from hookledger_conformance.purity import check_determinism, io_failures
-from hookledger_conformance.report import Check, Failure, Report
+from hookledger_conformance import _privacy as privacy
+from hookledger_conformance._bad_fields import BadFields
+from hookledger_conformance._evidence import shown
+from hookledger_conformance._faults import FaultyStreams
+from hookledger_conformance._fixtures import Fixture, Line, load_fixtures
+from hookledger_conformance._forest import Forest
+from hookledger_conformance._matching import differences
+from hookledger_conformance._normalizer import Normalizer, Result
+from hookledger_conformance._purity import check_determinism, io_failures
+from hookledger_conformance._report import Check, Failure, Report
 
 
 def require_adapter(registry: EventAdapterRegistry, adapter_id: str) -> None:

@@ -26,10 +26,10 @@ from hookledger.plugin import (
     ToolStart,
     hookimpl,
 )
-from hookledger_conformance.fixtures import TOKEN_COUNTS, Fixture, Json, Line
-from hookledger_conformance.forest import Forest, read_forests
-from hookledger_conformance.normalizer import Result
-from hookledger_conformance.report import Check, Failure
+from hookledger_conformance._fixtures import TOKEN_COUNTS, Fixture, Json, Line
+from hookledger_conformance._forest import Forest, read_forests
+from hookledger_conformance._normalizer import Result
+from hookledger_conformance._report import Check, Failure
 
 _CLEAN = "clean"
 _TAGGED = (SpanKind.TOOL, SpanKind.MODEL, SpanKind.AGENT)

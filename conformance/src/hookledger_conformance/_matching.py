@@ -4,13 +4,16 @@ import json
 from collections.abc import Iterator
 
 from hookledger import Span, SpanKind
-from hookledger_conformance.fixtures import Fixture, Json
-from hookledger_conformance.forest import Forest
+from hookledger_conformance._fixtures import Fixture, Json
+from hookledger_conformance._forest import Forest
 
 
 def differences(fixture: Fixture, forest: Forest) -> Iterator[str]:
     if flaw := forest.flaw():
         yield flaw
+        return
+    if fixture.spans is None:
+        yield f"{fixture.name}.expected.json is missing; write in it what really happened"
         return
     with_models = any(span["kind"] == SpanKind.MODEL for span in fixture.expected_spans())
     yield from _Matcher(forest, with_models).below(fixture.spans, None, ())

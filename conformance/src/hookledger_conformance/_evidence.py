@@ -14,7 +14,7 @@ from hookledger.plugin import (
     TurnEnd,
     TurnStart,
 )
-from hookledger_conformance.forest import Forest
+from hookledger_conformance._forest import Forest
 
 _ASKS_LEAVE = (WaitKind.PERMISSION, WaitKind.APPROVAL)
 _ASKS_INPUT = (WaitKind.NEEDS_INPUT, WaitKind.DECISION)

@@ -10,10 +10,10 @@ from contextlib import suppress
 from copy import copy
 from typing import Any
 
-from hookledger_conformance.fixtures import Json, Line
-from hookledger_conformance.normalizer import Normalizer
-from hookledger_conformance.purity import io_failures
-from hookledger_conformance.report import Check, Failure
+from hookledger_conformance._fixtures import Json, Line
+from hookledger_conformance._normalizer import Normalizer
+from hookledger_conformance._purity import io_failures
+from hookledger_conformance._report import Check, Failure
 
 Steps = tuple[str | int, ...]
 _MISSING = object()
