@@ -37,6 +37,13 @@ class Layout:
     def lock(self, name: str) -> Path:
         return self.root / f"{name}.lock"
 
+    def launcher(self, adapter: str) -> Path:
+        return self.hooks / f"hookledger-{adapter}"
+
+    def project_marker(self, adapter: str) -> Path:
+        """There if some project is wired. Which one is not kept, since that is a path."""
+        return self.hooks / f"{adapter}.by-project"
+
     @property
     def exists(self) -> bool:
         return self.control.exists() or self.checkpoint.exists()

@@ -11,7 +11,7 @@ from hookledger.recording.builder.state import SESSION_KEY, End, Node, Run
 from hookledger.recording.builder.step import Cause, Step, Terms
 
 
-def _run_of(state: State, native: str | None) -> Run | None:
+def run_of(state: State, native: str | None) -> Run | None:
     pointer = state.sessions.get(f"{HOST}/{native}") if native else None
     run = state.runs[pointer[0]] if pointer else None
     return run if run and not run.sealed else None
@@ -26,7 +26,7 @@ def apply(state: State, terms: Terms, cause: Cause, signal: Signal) -> Run | Non
         return None
     native = signal.command if isinstance(signal, CommandStart) else signal.wait or cause.id
     inside = signal.inside if isinstance(signal, CommandStart) else None
-    run = _run_of(state, inside) or generations.live_run(state, cause.adapter, signal.scope.session)
+    run = run_of(state, inside) or generations.live_run(state, cause.adapter, signal.scope.session)
     run = run or generations.open_run(state, terms, cause, signal.scope, HOST)
     state.sessions[f"{HOST}/{native}"] = [run.id]
     step = Step(state, cause, run, cause.at, Source.HOST)
@@ -63,7 +63,7 @@ def _surroundings(step: Step) -> Node | None:
 def _end(
     state: State, cause: Cause, kind: SpanKind, native: str, signal: CommandEnd | WaitEnd
 ) -> Run | None:
-    run = _run_of(state, native)
+    run = run_of(state, native)
     del state.sessions[f"{HOST}/{native}"]
     if run is None:
         return None

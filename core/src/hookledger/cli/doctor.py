@@ -1,0 +1,61 @@
+"""`doctor`: is it recording, and if not, what mends it."""
+
+from argparse import ArgumentParser, Namespace
+
+from attrs import asdict
+from rich.table import Table
+from rich.text import Text
+
+from hookledger.cli import checks
+from hookledger.host.ledger import Ledger
+from hookledger.ledger.layout import Layout
+from hookledger.ledger.refusals import clear_refusals, read_refusals
+from hookledger.terminal import console, print_json, printable
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument(
+        "--clear", action="store_true", help="forget the refusals and drift counted so far"
+    )
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    layout = Layout(ledger.root)
+    if args.clear and ledger.exists:
+        clear_refusals(layout)
+        ledger.save_cursor(checks.DRIFT_CURSOR, ledger.head())
+    findings = list(checks.examine(ledger))
+    problems = sum(one.remedy is not None for one in findings)
+    if args.json:
+        refusals = read_refusals(layout) if ledger.root.is_dir() else []
+        print_json(
+            {
+                "ok": not problems,
+                "findings": [asdict(one) | {"message": printable(one.message)} for one in findings],
+                "refused_deliveries": sum(one.count for one in refusals),
+                "refusals": [asdict(one) for one in refusals],
+            }
+        )
+        return 1 if problems else 0
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_column(no_wrap=True, style="bold")
+    grid.add_column(overflow="fold")
+    for one in findings:
+        text = Text(printable(one.message))
+        if one.remedy:
+            text.append(f"\nmend: {printable(one.remedy)}", "cyan")
+        mark = Text("problem", "red") if one.remedy else Text("ok", "green")
+        grid.add_row(mark, printable(one.subject), text)
+    out = console()
+    if not out.is_terminal:
+        out.width = 1000  # so that a remedy can be found and copied whole
+    for line in out.render_lines(grid, pad=False):
+        rendered = Text.assemble(*((part.text, part.style or "") for part in line))
+        rendered.rstrip()
+        out.print(rendered)
+    print(
+        f"\n{problems} problem{'s' * (problems > 1)} found." if problems else "\nNo problem found."
+    )
+    return 1 if problems else 0

@@ -1,0 +1,19 @@
+"""`events`: the rows as they were written."""
+
+from argparse import ArgumentParser, Namespace
+
+from hookledger.cli import selection
+from hookledger.host.ledger import Ledger
+from hookledger.terminal import print_json_lines
+
+
+def configure(parser: ArgumentParser) -> None:
+    selection.add_options(parser)
+    parser.add_argument("--follow", action="store_true", help="go on printing rows as they come")
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    is_chosen = selection.chooser(ledger, args.session)
+    rows = ledger.follow() if args.follow else ledger.rows()
+    print_json_lines((row.data for row in rows if is_chosen(row.generation)), flush=args.follow)
+    return 0

@@ -1,0 +1,91 @@
+"""`init`: the root, the approvals and the wiring. Safe to run again."""
+
+from argparse import ArgumentParser, Namespace
+from difflib import unified_diff
+from pathlib import Path
+
+from hookledger.adapters.wiring import FileChange
+from hookledger.cli import sites
+from hookledger.contract.errors import LedgerError, UsageError
+from hookledger.host.ledger import Ledger
+from hookledger.ledger import files
+from hookledger.ledger.layout import Layout
+from hookledger.resident import launcher
+from hookledger.terminal import printable, warn
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--adapter",
+        action="append",
+        metavar="ID",
+        help="wire this harness (repeatable; default: those found on this machine)",
+    )
+    parser.add_argument("--project", metavar="DIR", help="wire one project, not the whole user")
+    parser.add_argument("--no-hooks", action="store_true", help="approve adapters, wire nothing")
+    parser.add_argument("--dry-run", action="store_true", help="show the changes and make none")
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    if args.no_hooks and args.project:
+        raise UsageError("--no-hooks wires nothing, so it takes no --project")
+    project, installed = sites.project_folder(args.project), ledger.registry.adapters
+    chosen = list(dict.fromkeys(args.adapter or ()))
+    for adapter in chosen:
+        ledger.registry.plugin(adapter)
+    chosen = chosen or [one for one in installed if args.no_hooks or sites.is_found(ledger, one)]
+    if not args.dry_run:
+        Ledger.create(ledger.root, adapters=chosen, registry=ledger.registry).close()
+    print(printable(f"Ledger: {ledger.root}" + (" (dry run)" if args.dry_run else "")))
+    if args.no_hooks:
+        verb = "Would approve" if args.dry_run else "Approved"
+        print(f"{verb}, with nothing wired: {', '.join(chosen) or 'no adapter'}")
+        return 0
+    if not chosen:
+        print(
+            "No harness was found, so nothing is wired. Name one with --adapter "
+            f"(installed: {', '.join(installed) or 'none'})."
+        )
+        return 0
+    failures = 0
+    for adapter in chosen:
+        try:
+            _wire(ledger, adapter, project, dry_run=args.dry_run)
+        except LedgerError as error:
+            warn(f"{adapter} is not wired: {error}")
+            failures += 1
+    if not (failures or args.dry_run):
+        print("New sessions are recorded. `hookledger doctor` checks that they arrive.")
+    return 1 if failures else 0
+
+
+def _wire(ledger: Ledger, adapter: str, project: Path | None, *, dry_run: bool) -> None:
+    plan, layout = sites.plan(ledger, adapter, project), Layout(ledger.root)
+    lines = []
+    if not dry_run:
+        # Before the settings, so that no harness is ever given a command that is not there.
+        launcher.install(layout, ledger.registry.adapters[adapter])
+        if project:
+            files.replace(layout.project_marker(adapter), b"")
+    for change in plan.changes:
+        backup = None if dry_run else sites.apply(ledger, change)
+        if change.path.is_relative_to(ledger.root):
+            continue
+        if dry_run:
+            lines += [f"would change {change.path}", *_difference(change)]
+        else:
+            lines.append(f"wrote {change.path}" + (f" (backup: {backup.name})" if backup else ""))
+    lines += [f"note: {note}" for note in plan.notes]
+    lines += [f"your step: {step}" for step in plan.steps]
+    if not ledger.registry.plugin(adapter).implements("hookledger_wire"):
+        lines.append(f"your step: have the harness run {launcher.hook_command(layout, adapter)}")
+    elif not (plan.changes or plan.steps):
+        lines.insert(0, "already wired")
+    print(f"{adapter}:", *(f"  {printable(line)}" for line in lines), sep="\n")
+
+
+def _difference(change: FileChange) -> list[str]:
+    before = change.path.read_text("utf-8-sig", "replace") if change.path.exists() else ""
+    # No context lines: the user's settings may hold keys.
+    lines = unified_diff(before.splitlines(), (change.text or "").splitlines(), n=0, lineterm="")
+    return [f"  {line.expandtabs(4)}" for line in list(lines)[2:] if not line.startswith("@@")]

@@ -1,0 +1,19 @@
+"""The `--session` option of the commands that print the ledger."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable
+
+from hookledger.contract.events import Generation
+from hookledger.host.ledger import Ledger
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--session", metavar="ID", help="a prefix of our id, or the harness's own")
+    parser.add_argument("--json", action="store_true", help="accepted; the output is always JSON")
+
+
+def chooser(ledger: Ledger, session: str | None) -> Callable[[Generation | None], bool]:
+    if session is None:
+        return lambda generation: True
+    prefixes = (session, ledger.session_id(session))
+    return lambda generation: generation is not None and generation.session_id.startswith(prefixes)

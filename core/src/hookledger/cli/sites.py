@@ -1,0 +1,94 @@
+"""Asks plugins how to wire their harnesses, and makes the changes that they plan."""
+
+import os
+import stat
+import sys
+from itertools import count
+from pathlib import Path
+
+from hookledger.adapters.wiring import FileChange, Site, WiringPlan
+from hookledger.contract.errors import LedgerError, UsageError
+from hookledger.host.ledger import Ledger
+from hookledger.ledger import files
+from hookledger.ledger.layout import Layout
+from hookledger.resident import launcher
+
+
+def project_folder(named: str | None) -> Path | None:
+    if named is None:
+        return None
+    folder = Path(os.path.abspath(os.path.expanduser(named)))
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder; give --project one that exists")
+    return folder
+
+
+def site_of(ledger: Ledger, name: str, project: Path | None = None) -> Site:
+    layout = Layout(ledger.root)
+    program = (sys.executable, "-P", "-m", "hookledger", "--root", str(ledger.root))
+    return Site(
+        Path.home(),
+        dict(os.environ),
+        project,
+        layout.plugins / name,
+        launcher.hook_command(layout, name),
+        (*program, "record", "--adapter", name),
+    )
+
+
+def is_found(ledger: Ledger, adapter: str) -> bool:
+    plugin = ledger.registry.plugin(adapter)
+    try:
+        return bool(plugin.hooks.hookledger_detect(site=site_of(ledger, adapter)))
+    except Exception as error:
+        ledger.registry.blame(plugin.name, error)
+        return False
+
+
+def plan(ledger: Ledger, adapter: str, project: Path | None, *, undo: bool = False) -> WiringPlan:
+    hooks = ledger.registry.plugin(adapter).hooks
+    hook = hooks.hookledger_unwire if undo else hooks.hookledger_wire
+    try:
+        return hook(site=site_of(ledger, adapter, project)) or WiringPlan()
+    except LedgerError:
+        raise
+    except OSError as error:
+        raise LedgerError(f"cannot read {error.filename} ({error.strerror}); mend that") from error
+    except Exception as error:
+        raise LedgerError(f"the adapter {adapter} failed ({error!r}); tell its authors") from error
+
+
+def apply(ledger: Ledger, change: FileChange) -> Path | None:
+    """Make one change, through any symlink. Returns the backup of a file outside the root."""
+    target = Path(os.path.realpath(change.path))
+    try:
+        data = None if change.text is None else change.text.encode("utf-8", "backslashreplace")
+        mode, backup = 0o600, None
+        if target.exists():
+            mode = stat.S_IMODE(target.stat().st_mode)
+            if not (mode & stat.S_IWUSR):
+                raise LedgerError(
+                    f"{target} is read-only, so it is left as it is; make it writable"
+                )
+            if not change.path.is_relative_to(ledger.root):
+                backup = _back_up(change.path)
+        if data is None:
+            target.unlink(missing_ok=True)
+        else:
+            files.make_dir(target.parent)
+            files.replace(target, data, mode)
+            target.chmod(mode)
+    except OSError as error:
+        raise LedgerError(f"cannot write {target} ({error.strerror}); mend that") from error
+    return backup
+
+
+def _back_up(path: Path) -> Path:
+    data = path.read_bytes()
+    for number in count(1):
+        backup = path.with_name(f"{path.name}.hookledger-{number}.bak")
+        if not backup.exists():
+            files.replace(backup, data)
+        if backup.read_bytes() == data:
+            break
+    return backup

@@ -1,0 +1,19 @@
+"""`spans`: each generation's tree, parents first."""
+
+from argparse import ArgumentParser, Namespace
+
+from hookledger.cli import selection
+from hookledger.host.ledger import Ledger
+from hookledger.terminal import print_json_lines
+
+
+def configure(parser: ArgumentParser) -> None:
+    selection.add_options(parser)
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    is_chosen = selection.chooser(ledger, args.session)
+    for tree in ledger.trees():
+        if is_chosen(tree.generation):
+            print_json_lines(span.to_json(tree.generation) for span in tree.spans())
+    return 0

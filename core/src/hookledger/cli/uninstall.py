@@ -1,0 +1,57 @@
+"""`uninstall`: our entries out of the harnesses' settings. The ledger stays."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from hookledger.cli import sites
+from hookledger.contract.errors import LedgerError
+from hookledger.host.ledger import Ledger
+from hookledger.ledger.layout import Layout
+from hookledger.resident import remote
+from hookledger.terminal import printable, warn
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--adapter", action="append", metavar="ID", help="default: all")
+    parser.add_argument(
+        "--project",
+        metavar="DIR",
+        help="unwire only this project (default: the user's settings and the current folder's)",
+    )
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    project, layout = sites.project_folder(args.project), Layout(ledger.root)
+    adapters = args.adapter or list(ledger.registry.adapters)
+    for adapter in adapters:
+        ledger.registry.plugin(adapter)
+    changed = failures = 0
+    for adapter in adapters:
+        in_projects = layout.project_marker(adapter).exists()
+        for place in [project] if project else [None, Path.cwd()] if in_projects else [None]:
+            try:
+                changed += _unwire(ledger, adapter, place)
+            except LedgerError as error:
+                warn(f"{adapter} is still wired: {error}")
+                failures += 1
+        if in_projects and not project:
+            print(f"{adapter}: unwire any other project with `hookledger uninstall --project DIR`")
+    if not (changed or failures):
+        print("Nothing was wired.")
+    if ledger.exists:
+        # The launchers stay, since a session that is open goes on calling them.
+        remote.stop(layout)
+        print(printable(f"The ledger stays in {ledger.root}."))
+    return 1 if failures else 0
+
+
+def _unwire(ledger: Ledger, adapter: str, project: Path | None) -> int:
+    plan = sites.plan(ledger, adapter, project, undo=True)
+    for change in plan.changes:
+        sites.apply(ledger, change)
+        if not change.path.is_relative_to(ledger.root):
+            verb = "removed" if change.text is None else "took our entries out of"
+            print(printable(f"{adapter}: {verb} {change.path}"))
+    for line in (*plan.notes, *plan.steps):
+        print(printable(f"{adapter}: {line}"))
+    return len(plan.changes)

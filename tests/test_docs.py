@@ -1,0 +1,38 @@
+"""Runs the `sh` and `python` examples of each page, in order, in a scratch folder."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from support import REPO
+
+PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+RUNNERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
+
+
+def examples(page):
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [(language, code) for language, code in blocks if language in RUNNERS]
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.stem)
+def test_examples_run(page, tmp_path):
+    for language, code in examples(page):
+        done = subprocess.run(
+            [*RUNNERS[language], code],
+            cwd=tmp_path,
+            env=os.environ | {"REPO": str(REPO)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
