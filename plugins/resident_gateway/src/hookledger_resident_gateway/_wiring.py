@@ -7,6 +7,7 @@ gateway's config.
 import json
 from pathlib import Path
 
+from hookledger import LedgerError
 from hookledger.plugin import FileChange, Site, WiringPlan
 from hookledger_resident_gateway._config import PLUGIN_ID, Config
 
@@ -25,6 +26,7 @@ def detect(site: Site) -> bool:
 def wire(site: Site) -> WiringPlan:
     if site.project:
         return WiringPlan(steps=(_NO_PROJECTS,))
+    _refuse_to_hide_old_state(site)
     config = Config(_config_path(site)).enable()
     texts = {name: (_SHIPPED / name).read_text("utf-8") for name in _SHIPPED_FILES}
     texts[_COMMAND_FILE] = (
@@ -50,6 +52,19 @@ def unwire(site: Site) -> WiringPlan:
     changes = (*config.changes, *(FileChange(path, None) for path in paths if path.is_file()))
     restart = ("Restart the gateway if it is running, so that it unloads the plugin.",)
     return WiringPlan(changes, steps=config.steps + (restart if changes else ()))
+
+
+def _refuse_to_hide_old_state(site: Site) -> None:
+    """OpenClaw falls back on its former file names only while the present ones do not exist."""
+    config = _config_path(site)
+    if config.exists() or _named_path(site, "OPENCLAW_CONFIG_PATH", site.home):
+        return
+    for old in (config.with_name("clawdbot.json"), _home(site) / ".clawdbot"):
+        if old.exists():
+            raise LedgerError(
+                f"OpenClaw may still use {old}, which a new {config} would hide; "
+                "run `openclaw doctor --fix` and try again"
+            )
 
 
 def _plugin_dir(site: Site) -> Path:

@@ -58,6 +58,13 @@ export class Feeder {
     if (this.backlog === 0) this.#reportDropped();
   }
 
+  // The process is ending. A recorder still reads what is in its pipe, but the rest is lost.
+  leave() {
+    const isHandedOver = this.backlog === 0 || this.#child?.stdin.writableLength === 0;
+    const lost = this.#dropped + (isHandedOver ? 0 : this.backlog);
+    if (lost > 0) this.warn(`up to ${lost} events were not recorded before the gateway stopped`);
+  }
+
   #reportDropped() {
     if (this.#dropped === 0) return;
     this.#enqueue(deliveryLine({ dropped: this.#dropped }, "feeder"));

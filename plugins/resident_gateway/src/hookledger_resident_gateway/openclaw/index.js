@@ -15,11 +15,17 @@ function attempt(action) {
   }
 }
 
+function newFeeder() {
+  const feeder = new Feeder(command);
+  process.once("exit", () => feeder.leave());
+  return feeder;
+}
+
 export default {
   id: "hookledger",
   name: "hookledger",
   register(api) {
-    const feeder = (globalThis[SHARED] ??= new Feeder(command));
+    const feeder = (globalThis[SHARED] ??= newFeeder());
     feeder.warn = (message) => attempt(() => api.logger.warn(`hookledger: ${message}`));
     const { OPENCLAW_PROFILE: profile } = process.env;
     const gateway = {
