@@ -18,7 +18,8 @@ class Source(StrEnum):
     HOOK = auto()
     # Late: it opens no session, turn or subagent, and is no sign of life.
     TELEMETRY = auto()
-    # Declared by `exec`, `wait` or the API: it opens no session, and outlives a turn.
+    # Opens no session. Declared by `exec`, `wait` or the API, and outlives a turn; or the ToolEnd
+    # of a call whose session the harness left out (give the call's id as the session).
     HOST = auto()
 
 

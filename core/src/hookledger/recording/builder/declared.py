@@ -1,9 +1,20 @@
-"""Commands and waits that a host declares, in the session that it runs in or on their own."""
+"""Commands and waits that a host declares, in the session that it runs in or on their own.
+
+A call whose harness does not say which session it is from stands on its own in the same way.
+"""
 
 from hookledger.adapters.declaration import HOST
-from hookledger.adapters.signals import CommandEnd, CommandStart, Signal, Source, WaitEnd, WaitStart
+from hookledger.adapters.signals import (
+    CommandEnd,
+    CommandStart,
+    Signal,
+    Source,
+    ToolEnd,
+    WaitEnd,
+    WaitStart,
+)
 from hookledger.contract.vocabulary import SpanKind, ToolClass
-from hookledger.recording.builder import generations, sealing
+from hookledger.recording.builder import calls, generations, sealing
 from hookledger.recording.builder.lifecycle import begin, close, create
 from hookledger.recording.builder.owners import open_turn
 from hookledger.recording.builder.shelves import State
@@ -18,6 +29,8 @@ def run_of(state: State, native: str | None) -> Run | None:
 
 
 def apply(state: State, terms: Terms, cause: Cause, signal: Signal) -> Run | None:
+    if isinstance(signal, ToolEnd):
+        return _stray_call(state, terms, cause, signal)
     if isinstance(signal, CommandEnd):
         return _end(state, cause, SpanKind.COMMAND, signal.command, signal)
     if isinstance(signal, WaitEnd) and signal.wait:
@@ -43,20 +56,32 @@ def apply(state: State, terms: Terms, cause: Cause, signal: Signal) -> Run | Non
     return run
 
 
+def _stray_call(state: State, terms: Terms, cause: Cause, signal: ToolEnd) -> Run | None:
+    if state.sessions.get(f"{HOST}/{signal.call.id}"):
+        return None
+    run = generations.open_run(state, terms, cause, signal.scope, cause.adapter)
+    state.sessions[f"{HOST}/{signal.call.id}"] = [run.id]
+    step = Step(state, cause, run, cause.at, Source.HOST)
+    create(step, SpanKind.TOOL, signal.call.id, None).call = signal.call
+    calls.on_end(step, signal)
+    sealing.seal(step)
+    return run
+
+
 def _shell_call(step: Step, named: str | None) -> Node | None:
     if named:
         return step.find(SpanKind.TOOL, named)
     if step.run.has_background_process:
         return None  # which may be what ran this, long after its own call returned
-    calls = step.open_nodes(SpanKind.TOOL)
-    shells = [one for one in calls if one.call and one.call.tool_class is ToolClass.SHELL]
+    going_on = step.open_nodes(SpanKind.TOOL)
+    shells = [one for one in going_on if one.call and one.call.tool_class is ToolClass.SHELL]
     return shells[0] if len(shells) == 1 else None
 
 
 def _surroundings(step: Step) -> Node | None:
     session, turn = step.nodes.get(SESSION_KEY), open_turn(step)
-    calls = step.open_nodes(SpanKind.TOOL)
-    is_certain = all(any(above is turn for above in step.ancestors(call)) for call in calls)
+    going_on = step.open_nodes(SpanKind.TOOL)
+    is_certain = all(any(above is turn for above in step.ancestors(call)) for call in going_on)
     return turn if turn and is_certain and not step.run.has_background_process else session
 
 

@@ -35,7 +35,11 @@ def _evidence(step: Step, nodes: list[Node]) -> dict[Capability, list[bool]]:
     wrappers = {node.parent for node, _ in of[SpanKind.TOOL]}
     calls = [pair for pair in of[SpanKind.TOOL] if pair[0].key not in wrappers and _is_due(*pair)]
     ran = [(node, end) for node, end in calls if not node.is_recovered]
-    turns = [(node, end) for node, end in of[SpanKind.TURN] if not end.explained]
+    # A prompt that another hook refused has no work and owes no end.
+    turns = [
+        (node, end) for node, end in of[SpanKind.TURN] if node.has_work or not node.is_recovered
+    ]
+    turns = [(node, end) for node, end in turns if not end.explained]
     finished = [
         node.totals for node, end in turns if end.outcome is Outcome.SUCCEEDED and node.totals
     ]
