@@ -8,8 +8,8 @@ import time
 
 
 class AppServer:
-    def __init__(self, process, log, timeout_s=45):
-        self.process, self.log, self.timeout_s = process, log, timeout_s
+    def __init__(self, process, timeout_s=45):
+        self.process, self.timeout_s = process, timeout_s
         self.inbox, self.unclaimed, self.ids = queue.Queue(), [], itertools.count(1)
         threading.Thread(target=self._read, daemon=True).start()
         self.request(
@@ -21,9 +21,7 @@ class AppServer:
 
     def _read(self):
         for line in self.process.stdout:
-            message = json.loads(line)
-            self.log.append(message)
-            self.inbox.put(message)
+            self.inbox.put(json.loads(line))
         self.inbox.put(None)
 
     def send(self, **message):

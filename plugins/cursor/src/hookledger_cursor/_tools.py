@@ -40,10 +40,14 @@ def tool_end(event: Envelope, scope: Scope) -> Signal:
         return Activity(scope)
     result = event.parsed("tool_output")
     exit_code = result.integer("exitCode") if call.tool_class is ToolClass.SHELL else None
+    outcome = _outcome(event, result, call, exit_code)
+    if outcome is Outcome.DENIED:
+        # It never ran, so Cursor's figure is no run time.
+        return ToolEnd(scope, call, outcome)
     return ToolEnd(
         scope,
         call,
-        _outcome(event, result, call, exit_code),
+        outcome,
         event.count("duration"),
         # Cursor's figure includes any wait for approval, and only reading never asks for one.
         may_hide_wait=call.tool_class is not ToolClass.READ,
