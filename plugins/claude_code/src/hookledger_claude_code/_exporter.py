@@ -58,6 +58,10 @@ def points_at(settings: SettingsFile, endpoint: Endpoint) -> bool:
     return _variables(settings).items() >= (_FORMAT | _ours(endpoint)).items()
 
 
+def is_switched_on(settings: SettingsFile) -> bool:
+    return str(_variables(settings).get(_SWITCH)).lower() in ("1", "true", "yes", "on")
+
+
 def turn_on(settings: SettingsFile, endpoint: Endpoint) -> None:
     # A value that the user has changed since, such as the switch turned off, stays theirs.
     variables = settings.data["env"] = _variables(settings)

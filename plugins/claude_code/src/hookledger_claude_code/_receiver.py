@@ -21,6 +21,8 @@ MAX_BATCH_BYTES = 16 * 2**20
 # An OTLP exporter gives up after as long.
 _DEADLINE_S = 10
 _POLL_S = 0.25
+# Refusals that are no fault of the batch.
+_PASSING = ("not_written", "queue_full")
 
 
 class _Refusal(Exception):
@@ -78,7 +80,7 @@ class _Exchange(socketserver.BaseRequestHandler):
             self.server.host.deliver("otlp", batch)
         except (LedgerError, OSError) as error:
             # The exporter sends a batch again after a 503, and drops it after a 400.
-            is_bad = isinstance(error, DeliveryRefusedError) and error.reason in _BAD_BATCH
+            is_bad = isinstance(error, DeliveryRefusedError) and error.reason not in _PASSING
             status = HTTPStatus.BAD_REQUEST if is_bad else HTTPStatus.SERVICE_UNAVAILABLE
             self._answer(status, str(error))
         else:
@@ -137,9 +139,6 @@ class _Exchange(socketserver.BaseRequestHandler):
         self.request.shutdown(socket.SHUT_WR)
         while self._receive():
             pass
-
-
-_BAD_BATCH = ("malformed", "too_large")
 
 
 def _limit(size: int) -> None:

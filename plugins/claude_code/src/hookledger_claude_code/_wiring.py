@@ -11,6 +11,10 @@ from hookledger_claude_code._hooks import EVENTS
 # Above the hook's own deadline. Without one, SessionEnd gets only a second and a half.
 _TIMEOUT_S = 15
 MISSING = "tokens, cost and model time are not recorded"
+NOT_IN_A_PROJECT = (
+    f"Claude Code ignores telemetry settings in a project, so {MISSING}; "
+    "`hookledger init --adapter claude-code` turns them on for all projects"
+)
 
 
 def _config_dir(site: Site) -> Path:
@@ -21,11 +25,18 @@ def user_settings(site: Site) -> SettingsFile:
     return SettingsFile(_config_dir(site) / "settings.json")
 
 
-def _settings(site: Site) -> SettingsFile:
+def hook_settings(site: Site) -> SettingsFile:
     if site.project is None:
         return user_settings(site)
     # The command names a path on this machine, so it stays out of the file that a team shares.
     return SettingsFile(site.project / ".claude" / "settings.local.json")
+
+
+def left_alone(theirs: str, endpoint: Endpoint, site: Site) -> str:
+    return (
+        f"your own telemetry ({theirs}) is left alone, so {MISSING} unless you forward "
+        f"its logs to {endpoint.url} with the token in {Endpoint.file(site.data_dir)}"
+    )
 
 
 def detect(site: Site) -> bool:
@@ -33,7 +44,7 @@ def detect(site: Site) -> bool:
 
 
 def wire(site: Site) -> WiringPlan:
-    settings = _settings(site)
+    settings = hook_settings(site)
     handler = {"type": "command", "command": site.hook_command, "timeout": _TIMEOUT_S}
     set_hooks(settings, site, {event: {"hooks": [handler]} for event in EVENTS})
 
@@ -43,15 +54,9 @@ def wire(site: Site) -> WiringPlan:
     notes = []
     if site.project is not None:
         if not _exporter.points_at(user_settings(site), endpoint):
-            notes.append(
-                f"Claude Code ignores telemetry settings in a project, so {MISSING}; "
-                "`hookledger init --adapter claude-code` turns them on for all projects"
-            )
+            notes.append(NOT_IN_A_PROJECT)
     elif theirs := _exporter.users_own(settings, site.env):
-        notes.append(
-            f"your own telemetry ({theirs}) is left alone, so {MISSING} unless you forward "
-            f"its logs to {endpoint.url} with the token in {Endpoint.file(site.data_dir)}"
-        )
+        notes.append(left_alone(theirs, endpoint, site))
     else:
         _exporter.turn_on(settings, endpoint)
 
@@ -63,7 +68,7 @@ def wire(site: Site) -> WiringPlan:
 
 
 def unwire(site: Site) -> WiringPlan:
-    settings = _settings(site)
+    settings = hook_settings(site)
     set_hooks(settings, site, {})
     _exporter.turn_off(settings)
     return WiringPlan(settings.changes())

@@ -1,0 +1,107 @@
+"""The real Claude Code, with a scripted model, a dummy key and no network. Linux only.
+
+claude = LiveClaude(install(installer_env), tmp_path)
+claude.hookledger("init", "--adapter", "claude-code")
+truth = claude.drive("basic")
+spans = list(Ledger(claude.root).spans())
+"""
+
+import fcntl
+import json
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from support import BIN, REPO, Result
+
+VERSION = "2.1.358"
+RIG = REPO / "plugins" / "claude_code" / "tests" / "rig"
+_TIMEOUT_S = 240
+
+
+def install(installer_env):
+    """Install the pinned version from npm unless it is there, and give the path of the program."""
+    folder = REPO / ".live" / "claude-code"
+    folder.mkdir(parents=True, exist_ok=True)
+    processor = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
+    package = folder / "node_modules" / "@anthropic-ai" / f"claude-code-linux-{processor}"
+    done = folder / f"installed-{VERSION}"
+    with (folder / "install.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not done.exists():
+            npm = shutil.which("npm", path=installer_env.get("PATH"))
+            assert npm, "the live tests of Claude Code need npm"
+            # The package's own script only links to the program in its platform's package.
+            options = ["--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund"]
+            command = [npm, "install", *options, f"@anthropic-ai/claude-code@{VERSION}"]
+            subprocess.run(command, env=installer_env, check=True, timeout=600)
+            assert (package / "claude").exists(), f"npm left out {package.name}"
+            done.touch()
+    return package / "claude"
+
+
+class LiveClaude:
+    """A scratch home, project and root in `folder`. Nothing is wired until `init` is run."""
+
+    def __init__(self, program, folder):
+        self.folder = Path(folder).resolve()
+        self.home, self.project, self.root = (
+            self.folder / name for name in ("user", "project", "root")
+        )
+        programs, scratch = self.folder / "bin", self.folder / "tmp"
+        for made in (self.home, self.project, programs, scratch):
+            made.mkdir(mode=0o700, parents=True)
+        (programs / "claude").symlink_to(program)
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{programs}:{BIN}:/usr/bin:/bin",
+            "SHELL": "/bin/bash",
+            "LANG": "C.UTF-8",
+            "HOOKLEDGER_ROOT": str(self.root),
+            **dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"), str(scratch)),
+        }
+
+    def hookledger(self, *arguments, check=True):
+        """Run a command as this user, in the project."""
+        done = subprocess.run(
+            [BIN / "hookledger", *arguments],
+            cwd=self.project,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=_TIMEOUT_S,
+        )
+        result = Result(done.returncode, done.stdout, done.stderr)
+        assert not check or result.code == 0, result
+        return result
+
+    def drive(self, scenario, file=RIG / "scenarios.py"):
+        """Run the function `scenario` of `file`, and give the truth, with its value as `result`.
+
+        The function takes a `drive.Run`, and its file may import the rig's modules. Whatever it
+        starts with `run.env` finds `claude` and `hookledger` on PATH, and the scripted model.
+        """
+        truth = self.folder / "truth.json"
+        isolate = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+        command = [*isolate, sys.executable, "-B", RIG / "drive.py", file, scenario, truth]
+        rig = subprocess.Popen(
+            command,
+            cwd=self.project,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        try:
+            assert rig.wait(_TIMEOUT_S) == 0, f"the scenario {scenario} failed"
+        finally:
+            if rig.poll() is None:
+                os.killpg(rig.pid, signal.SIGKILL)
+                rig.wait()
+            # The recorder listens in the namespace of this run, where the next could not reach it.
+            if self.root.exists():
+                self.hookledger("stop")
+        return json.loads(truth.read_text())
