@@ -69,7 +69,7 @@ def is_free(port: int) -> bool:
 
 @contextmanager
 def listening(data_dir: Path, port: int) -> Iterator[None]:
-    """Show that the port's holder is our receiver, so nobody has to connect to a stranger to ask."""
+    """Show that the port's holder is our receiver, so nobody need connect to a stranger to ask."""
     path = data_dir / f"otlp-{port}.lock"
     path.touch(0o600)
     with path.open("rb") as lock:

@@ -80,7 +80,7 @@ def _tokens(log: Envelope) -> Tokens | None:
 
 def _request(log: Envelope, scope: Scope) -> Iterator[Signal]:
     failed = log.text("event.name") == "api_error"
-    # Not every provider or proxy gives a request id. All three stay as they are if a batch is resent.
+    # Not every provider or proxy gives a request id. A batch that is resent repeats all three.
     identity = log.text("request_id"), log.text("event.timestamp"), log.count("event.sequence")
     yield ModelEnd(
         scope,
