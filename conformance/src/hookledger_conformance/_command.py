@@ -9,7 +9,6 @@ from hookledger.terminal import console, print_json, printable, progress, table
 from hookledger_conformance._report import Check, Report
 from hookledger_conformance._runner import check_adapter, require_adapter
 
-_EXAMPLES = 2
 _FAILURES_SHOWN = 20
 
 
@@ -59,7 +58,7 @@ def _print(report: Report) -> None:
     matrix = table("Capability", "Promise", ">Fixtures", "Evidence")
     for capability, names in report.evidence.items():
         promise = adapter.support(capability)
-        evidence = ", ".join(names[:_EXAMPLES] + ["..."] * (len(names) > _EXAMPLES))
+        evidence = ", ".join(names[:1] + ["..."] * (len(names) > 1))
         if not names and promise is not Support.UNSUPPORTED:
             evidence = "NONE"
         matrix.add_row(capability, promise, str(len(names)), printable(evidence))

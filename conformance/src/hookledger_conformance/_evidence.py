@@ -27,6 +27,7 @@ def shown(adapter: EventAdapter, signals: Iterable[object], forest: Forest) -> s
     of = {kind: [span for span in spans if span.kind is kind] for kind in SpanKind}
     sessions, turns, tools = of[SpanKind.SESSION], of[SpanKind.TURN], of[SpanKind.TOOL]
     usage = [record.usage for span in spans for record in span.usage]
+    contexts = [span.context.value for span in spans if span.context]
 
     def timed(capability: Capability, among: list[Span]) -> bool:
         needs_native = adapter.support(capability) is Support.NATIVE
@@ -53,7 +54,7 @@ def shown(adapter: EventAdapter, signals: Iterable[object], forest: Forest) -> s
         Capability.MODEL_COST: any(one.cost_usd is not None for one in usage),
         Capability.INFERENCE_TIMING: timed(Capability.INFERENCE_TIMING, of[SpanKind.MODEL]),
         Capability.HARNESS_TIMING: any(span.hooks for span in spans),
-        Capability.CONTEXT_USAGE: any(span.context and span.context.value for span in spans),
+        Capability.CONTEXT_USAGE: any(one and one.used_tokens is not None for one in contexts),
         # Drift is judged when a generation is sealed.
         Capability.CAPABILITY_DRIFT: any(tree.sealed for tree in forest.trees),
     }

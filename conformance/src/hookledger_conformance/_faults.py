@@ -12,7 +12,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from hookledger import EventAdapterRegistry, Ledger, Span, SpanKind
+from hookledger import EventAdapterRegistry, Ledger, LedgerError, Span, SpanKind
 from hookledger.plugin import (
     AgentEnd,
     AgentLink,
@@ -29,9 +29,12 @@ from hookledger.plugin import (
 from hookledger_conformance._fixtures import TOKEN_COUNTS, Fixture, Json, Line
 from hookledger_conformance._forest import Forest, read_forests
 from hookledger_conformance._normalizer import Result
+from hookledger_conformance._replay import replay
 from hookledger_conformance._report import Check, Failure
 
 _CLEAN = "clean"
+# The work grows with the square of this.
+_MOST_DELIVERIES = 300
 _TAGGED = (SpanKind.TOOL, SpanKind.MODEL, SpanKind.AGENT)
 
 
@@ -41,12 +44,17 @@ class FaultyStreams:
     def __init__(
         self, adapter: EventAdapter, fixture: Fixture, results: Mapping[Line, Result]
     ) -> None:
-        self._adapter = adapter
+        self._adapter, self._name = adapter, fixture.name
         self._signals = {
             line.number: [_tagged(one) for one in results[line].signals if isinstance(one, Signal)]
             for line in fixture.lines
         }
         self._lines = [line for line in fixture.lines if self._signals[line.number]]
+        if len(self._lines) > _MOST_DELIVERIES:
+            raise LedgerError(
+                f"{fixture.name}.jsonl has {len(self._lines)} deliveries that give signals, "
+                f"and the limit is {_MOST_DELIVERIES}; split it into shorter fixtures"
+            )
         self.faults = {
             f"{check}-{line.number}": (check, line)
             for check in (Check.DROPPED, Check.DOUBLED)
@@ -72,7 +80,11 @@ class FaultyStreams:
     def check(self, root: Path) -> Iterator[Failure]:
         adapter_id = self._adapter.id
         with Ledger.create(root, registry=EventAdapterRegistry.of({adapter_id: self})) as ledger:
-            ledger.replay(adapter_id, self._deliveries())
+            if problem := replay(ledger, adapter_id, self._deliveries()):
+                yield Failure(
+                    Check.DROPPED, self._name, f"with a delivery lost or doubled, {problem}"
+                )
+                return
             forests = read_forests(ledger.rows(), lambda generation: generation.harness_version)
         clean = forests.get(_CLEAN, Forest(()))
         if clean.flaw():
@@ -155,11 +167,20 @@ def _wrong_parent(clean: Forest, faulty: Forest) -> str | None:
         if not (same := originals(span)):
             continue
         rightful = {above.span_id for one in same for above in clean.ancestors(one)}
+        # Without its start, all that is known of such a span is the turn that its end names.
+        may_change_turn = not span.start_seen and any(_outlives_turn(one, clean) for one in same)
         for above in faulty.ancestors(span):
+            if may_change_turn and above.kind is SpanKind.TURN:
+                continue
             candidates = originals(above)
             if candidates and rightful.isdisjoint(one.span_id for one in candidates):
                 return f"a {span.kind} span lands under the wrong {above.kind}"
     return None
+
+
+def _outlives_turn(span: Span, forest: Forest) -> bool:
+    turn = forest.spans.get(span.turn_span_id or "")
+    return bool(turn and turn.closed_ms and span.closed_ms and span.closed_ms > turn.closed_ms)
 
 
 def _marks(span: Span) -> list[tuple[object, ...]]:

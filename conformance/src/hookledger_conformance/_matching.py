@@ -64,7 +64,7 @@ class _Matcher:
         return not any(self._unpaired(wanted.get("children", []), span))
 
     def _unpaired(self, expected: list[Json], parent: Span | None) -> tuple[list[Json], list[Span]]:
-        """What a largest one-to-one pairing leaves over: a vague span must not take a precise one's."""
+        """What a largest pairing leaves over: a vague span must not take a precise one's match."""
         spans = [
             span
             for span in self._forest.children(parent)

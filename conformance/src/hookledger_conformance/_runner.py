@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hookledger import DeliveryRefusedError, EventAdapterRegistry, Ledger, LedgerError
-from hookledger_conformance import _privacy as privacy
+from hookledger import EventAdapterRegistry, Ledger, LedgerError
 from hookledger_conformance._bad_fields import BadFields
 from hookledger_conformance._evidence import shown
 from hookledger_conformance._faults import FaultyStreams
@@ -13,7 +12,9 @@ from hookledger_conformance._fixtures import Fixture, Line, load_fixtures
 from hookledger_conformance._forest import Forest
 from hookledger_conformance._matching import differences
 from hookledger_conformance._normalizer import Normalizer, Result
+from hookledger_conformance._privacy import check_root, check_signals, root_bytes
 from hookledger_conformance._purity import check_determinism, io_failures
+from hookledger_conformance._replay import replay
 from hookledger_conformance._report import Check, Failure, Report
 
 
@@ -51,15 +52,12 @@ def check_adapter(
         progress(done, len(fixtures))
         if any(results[line].error for line in fixture.lines):
             continue
-        failures += privacy.check_signals(fixture, results, normalize)
         streams = FaultyStreams(adapter, fixture, results)
+        failures += check_signals(fixture, results, normalize)
         with TemporaryDirectory(prefix="hookledger-conformance-") as scratch:
-            try:
-                failures += _replay(registry, report, fixture, results, Path(scratch, "clean"))
-                failures += streams.check(Path(scratch, "faulty"))
-                report.faulty_streams += len(streams.faults)
-            except DeliveryRefusedError as refusal:
-                failures.append(Failure(Check.SPANS, fixture.name, str(refusal)))
+            failures += _check_replay(registry, report, fixture, results, Path(scratch, "clean"))
+            failures += streams.check(Path(scratch, "faulty"))
+        report.faulty_streams += len(streams.faults)
 
     failures += check_determinism(normalize, results)
     bad_fields = BadFields(normalize)
@@ -73,7 +71,7 @@ def check_adapter(
     return report
 
 
-def _replay(
+def _check_replay(
     registry: EventAdapterRegistry,
     report: Report,
     fixture: Fixture,
@@ -82,12 +80,13 @@ def _replay(
 ) -> Iterator[Failure]:
     adapter = report.adapter
     with Ledger.create(root, adapters=[adapter.id], registry=registry) as ledger:
-        before = b"\n".join(privacy.root_bytes(root).values())
-        ledger.replay(adapter.id, (line.parse() for line in fixture.lines))
+        before = b"\n".join(root_bytes(root).values())
+        if problem := replay(ledger, adapter.id, (line.parse() for line in fixture.lines)):
+            yield Failure(Check.SPANS, fixture.name, problem)
         forest = Forest(ledger.trees())
     for difference in differences(fixture, forest):
         yield Failure(Check.SPANS, fixture.name, difference)
-    yield from privacy.check_root(fixture, results, before, privacy.root_bytes(root))
+    yield from check_root(fixture, results, before, root_bytes(root))
     for drift in (drift for tree in forest.trees for drift in tree.drift):
         message = (
             f"{drift.capability} is promised as {drift.promised}, but came {drift.observed} of "

@@ -23,6 +23,9 @@ def hookledger_conformance() -> Callable[..., dict[str, Any]]:
         else:
             registry = EventAdapterRegistry.of({"under-test": adapter})
             adapter_id = next(iter(registry.adapters), "under-test")
+            if not (registry.adapters or registry.failures):
+                message = f"{adapter!r} has no event adapter; implement hookledger_event_adapter"
+                pytest.fail(message, pytrace=False)
         try:
             require_adapter(registry, adapter_id)
             report = check_adapter(registry, adapter_id, Path(fixtures) if fixtures else None)
