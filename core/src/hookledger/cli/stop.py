@@ -1,0 +1,23 @@
+"""`stop`: end the resident recorder."""
+
+from argparse import ArgumentParser, Namespace
+
+from hookledger.host.ledger import Ledger
+from hookledger.ledger.layout import Layout
+from hookledger.resident import remote
+from hookledger.terminal import print_json
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true")
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    stopped = remote.stop(Layout(ledger.root))
+    if args.json:
+        print_json({"stopped": stopped})
+    elif stopped:
+        print("The resident recorder has drained and stopped. The next hook starts a new one.")
+    else:
+        print("No resident recorder is running.")
+    return 0

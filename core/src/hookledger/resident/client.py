@@ -1,0 +1,126 @@
+"""The hook's own process: stamp the time, read the payload, pass it to the resident recorder.
+
+An agent waits for this on every tool call. So it runs without `site`, as a module outside its
+package, and at the top imports only what is written in C. Even `os` would cost a tenth more.
+"""
+
+import _socket
+import marshal
+import posix
+import select
+import sys
+import time
+
+# A resident recorder that speaks another protocol hangs up, and the hook records by itself.
+PROTOCOL = 1
+# Parsing more than this would swell the resident recorder, and hold up other agents' hooks.
+MAX_PASSED_BYTES = 2 * 1024 * 1024
+MAX_BYTES = 64 * 1024 * 1024
+
+_BOOT_CLOCK = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
+_LULL_S = 0.05
+_INPUT_S = 3.0
+# Some harnesses give a session's last hook one second, which must leave time to record alone.
+_ANSWER_S = 0.5
+
+# The adapter, wall time in ms, time since boot in ns, when the process began, variables, payload.
+Hook = tuple[str, int, int, int, dict[str, str], bytes]
+
+
+def socket_folder() -> str:
+    # Not under TMPDIR, which differs between harnesses and may be too long for a socket's name.
+    return f"/tmp/hookledger-{posix.geteuid()}"
+
+
+def socket_path(root: str) -> str:
+    """The same however the root is spelled. Raises if others could reach into its folder."""
+    folder = socket_folder()
+    found = posix.lstat(folder)
+    if found.st_uid != posix.geteuid() or found.st_mode & 0o170077 != 0o040000:
+        raise PermissionError(f"{folder} is not a folder that only this user can open")
+    found = posix.stat(root)
+    return f"{folder}/{found.st_dev:x}-{found.st_ino:x}.sock"
+
+
+def ask(root: str, verb: str, detail: Hook | None = None, timeout_s: float = _ANSWER_S) -> object:
+    """The resident recorder's answer, or None if it is absent or stuck."""
+    try:
+        connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        try:
+            connection.settimeout(timeout_s)
+            connection.connect(socket_path(root))
+            connection.sendall(marshal.dumps((PROTOCOL, verb, detail)))
+            connection.shutdown(_socket.SHUT_WR)
+            return marshal.loads(connection.recv(65536))
+        finally:
+            connection.close()
+    except (OSError, EOFError, ValueError):
+        return None
+
+
+def _is_whole(payload: bytearray) -> bool:
+    if len(payload) > MAX_BYTES:
+        return True
+    if not payload[-4096:].rstrip().endswith(b"}"):
+        return False
+    import json
+
+    try:
+        json.loads(payload.decode("utf-8", "surrogateescape").lstrip("\ufeff"))
+    except RecursionError:
+        return True
+    except ValueError:
+        return False
+    return True
+
+
+def _read_payload() -> bytearray:
+    """Until the input ends, pauses after a whole object, or has taken too long."""
+    payload, deadline = bytearray(), time.monotonic() + _INPUT_S
+    try:
+        while True:
+            if not select.select((0,), (), (), _LULL_S)[0]:
+                if _is_whole(payload):
+                    break
+                if not select.select((0,), (), (), max(deadline - time.monotonic(), 0))[0]:
+                    break
+            if not (chunk := posix.read(0, 65536)):
+                break
+            if len(payload) <= MAX_BYTES:
+                payload += chunk
+            # Past the limit we still read, for a harness reports a broken pipe as a failed hook.
+            if time.monotonic() > deadline:
+                break
+    except OSError:
+        pass
+    return payload
+
+
+def main() -> None:
+    """The arguments are the root, the adapter and the names of the variables to forward.
+
+    On any failure this exits with another code than 0, and the launcher gives the default reply.
+    """
+    wall_ms, boot_ns = time.time_ns() // 1_000_000, time.clock_gettime_ns(_BOOT_CLOCK)
+    # The process is at least as old as the processor time that it has used.
+    began_ns = boot_ns - time.process_time_ns()
+    root, adapter, *names = sys.argv[1:]
+    env = {
+        name: value.decode("utf-8", "surrogateescape")
+        for name in names
+        if (value := posix.environ.get(name.encode())) is not None
+    }
+    payload: bytes = _read_payload()  # type: ignore[assignment]  # a copy would double the memory
+    hook = (adapter, wall_ms, boot_ns, began_ns, env, payload)
+    reply = ask(root, "hook", hook) if len(payload) <= MAX_PASSED_BYTES else None
+    if not isinstance(reply, str):
+        import site
+
+        site.main()
+        from hookledger.resident.fallback import record_alone
+
+        reply = record_alone(root, hook)
+    if reply:
+        posix.write(1, reply.encode())
+    # Tearing the interpreter down would take longer than all of the above.
+    posix._exit(0)

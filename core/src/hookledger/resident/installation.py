@@ -1,0 +1,55 @@
+"""Noticing that what a resident recorder loaded is no longer what a new process would load."""
+
+import os
+import sys
+from contextlib import suppress
+
+from hookledger.ledger.layout import Layout
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: str | os.PathLike[str]) -> Stamp:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def _distributions() -> dict[str, Stamp]:
+    found = {}
+    for folder in sys.path:
+        with suppress(OSError), os.scandir(folder) as listing:
+            found |= {one.path: stamp(one) for one in listing if one.name.endswith(".dist-info")}
+    return found
+
+
+class Installation:
+    """The installed distributions and the root's settings, as they were when this was made."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._config_path, self._config = str(layout.config), stamp(layout.config)
+        self._distributions = _distributions()
+        folders = {os.path.dirname(path) for path in self._distributions}
+        self._folders = {folder: stamp(folder) for folder in folders}
+        self._sources: dict[str, Stamp] = {}
+
+    def has_changed(self) -> bool:
+        """Cheap enough to ask before each delivery."""
+        if stamp(self._config_path) != self._config:
+            return True
+        folders = {folder: stamp(folder) for folder in self._folders}
+        if folders != self._folders and _distributions() != self._distributions:
+            return True
+        self._folders = folders
+        return False
+
+    def was_edited(self) -> bool:
+        """Whether a module of ours or a plugin's changed in place, as in an editable install."""
+        for name, module in sys.modules.copy().items():
+            if name.startswith("hookledger") and (path := getattr(module, "__file__", None)):
+                now = stamp(path)
+                if self._sources.setdefault(path, now) != now:
+                    return True
+        return False

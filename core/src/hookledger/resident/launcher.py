@@ -1,0 +1,92 @@
+"""The script in a root that a harness runs as its hook.
+
+Its path is all that the harness's settings hold, so they outlive any upgrade. It always exits
+with 0, even once the package is gone: to a harness, 2 means that the user's work must be blocked.
+"""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from hookledger.adapters.declaration import EventAdapter
+from hookledger.adapters.envelope import Envelope
+from hookledger.adapters.redaction import Redactor
+from hookledger.ledger import files
+from hookledger.ledger.layout import Layout
+
+# Imported, the client runs from bytecode. The slow way finds a package that an upgrade has moved.
+_BOOT = """\
+import sys
+sys.path.insert(0, sys.argv.pop(1))
+try: import client
+except ImportError: import site; site.main(); from hookledger.resident import client
+del sys.path[0]
+client.main()"""
+
+# -E and -P ignore the harness's variables and folder. -I would also hide `pip install --user`.
+_SCRIPT = """\
+#!/bin/sh
+# Written by `hookledger init`. `hookledger uninstall` takes it out of the harness's settings.
+trap 'exit 0' EXIT PIPE
+exec 2>/dev/null
+python={python}
+"$python" -E -P -S -c {arguments} && exit
+printf %s {reply}
+# A harness reports input that nobody reads as a failed hook.
+exec 3<&0
+cat <&3 >/dev/null &
+"""
+
+
+def hook_command(layout: Layout, adapter_id: str) -> str:
+    return shlex.quote(str(layout.launcher(adapter_id)))
+
+
+def _script(layout: Layout, adapter: EventAdapter) -> bytes:
+    arguments = [_BOOT, str(Path(__file__).parent), str(layout.root), adapter.id, *adapter.hook_env]
+    text = _SCRIPT.format(
+        python=shlex.quote(sys.executable),
+        arguments=shlex.join(arguments),
+        reply=shlex.quote(adapter.hook_reply(Envelope(None, Redactor(b"")))),
+    )
+    return os.fsencode(text)
+
+
+def install(layout: Layout, adapter: EventAdapter) -> None:
+    path, script = layout.launcher(adapter.id), _script(layout, adapter)
+    if os.access(path, os.X_OK) and path.read_bytes() == script:
+        return
+    files.make_dir(layout.hooks)
+    with files.locked(layout.lock("hooks")):
+        files.replace(path, script, 0o700)
+
+
+def problem(layout: Layout, adapter: EventAdapter) -> str | None:
+    """Why the launcher cannot record with this installation. `install` mends each cause."""
+    path = layout.launcher(adapter.id)
+    if not path.exists():
+        return f"the hook {path} is gone"
+    if not os.access(path, os.X_OK):
+        return f"the hook {path} may not be run"
+    try:
+        words = shlex.split(os.fsdecode(path.read_bytes()), comments=True)
+        python = Path(next(one for one in words if one.startswith("python=")).partition("=")[2])
+        root = Path(words[words.index("-c") + 3])
+    except (IndexError, StopIteration, ValueError):
+        return f"the hook {path} is not as it was written"
+    if not python.exists():
+        return f"the hook {path} runs {python}, which is gone"
+    # Every virtual environment links to the same program, which has several names in each.
+    ours = Path(sys.executable)
+    if not (python.samefile(ours) and python.parent.samefile(ours.parent)):
+        return f"the hook {path} runs another installation's Python, {python}"
+    if not (root.exists() and root.samefile(layout.root)):
+        return f"the hook {path} records in another root, {root}"
+    return None
+
+
+def refresh(layout: Layout, adapter: EventAdapter) -> None:
+    """After an upgrade, bring up to date a launcher that belongs to this installation."""
+    if problem(layout, adapter) is None:
+        install(layout, adapter)

@@ -1,0 +1,67 @@
+"""The resident recorder's socket."""
+
+import marshal
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from hookledger.resident import client
+
+# Each waits in `accept`, so that no hook waits for a thread to start, and they share flushes.
+_THREADS = 8
+_REQUEST_S = 2
+
+
+class Listener:
+    """Answers each request with `answer(verb, detail)`. On None or an error it hangs up."""
+
+    def __init__(self, root: str, answer: Callable[[str, Any], object]) -> None:
+        self._root, self._answer = root, answer
+        self._path: str | None = None
+
+    def ensure_open(self) -> None:
+        """Listen, or listen anew if the socket's file was cleaned away."""
+        if self._path and os.path.exists(self._path):
+            return
+        # Without a socket the hooks record by themselves, and the rest of our work goes on.
+        with suppress(OSError):
+            with suppress(FileExistsError):
+                os.mkdir(client.socket_folder(), 0o700)
+            path = client.socket_path(self._root)
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+            listening = socket.socket(socket.AF_UNIX)
+            listening.bind(path)
+            listening.listen(socket.SOMAXCONN)
+            self._path = path
+            for _ in range(_THREADS):
+                threading.Thread(target=self._serve, args=[listening], daemon=True).start()
+
+    def close(self) -> None:
+        """Take no new connections. The threads end with the process."""
+        if self._path:
+            with suppress(OSError):
+                os.unlink(self._path)
+        self._path = None
+
+    def _serve(self, listening: socket.socket) -> None:
+        while True:
+            try:
+                connection, _ = listening.accept()
+            except OSError:
+                time.sleep(_REQUEST_S)
+                continue
+            # A hook that gets no answer tries by itself, so nothing is lost with an error here.
+            with connection, suppress(Exception):
+                self._exchange(connection)
+
+    def _exchange(self, connection: socket.socket) -> None:
+        connection.settimeout(_REQUEST_S)
+        # A request that was cut off does not load.
+        protocol, verb, detail = marshal.loads(b"".join(iter(lambda: connection.recv(65536), b"")))
+        if protocol == client.PROTOCOL or verb != "hook":
+            connection.sendall(marshal.dumps(self._answer(verb, detail)))  # type: ignore[arg-type]

@@ -1,0 +1,173 @@
+"""The resident recorder: it spools for the hooks, drains the spool, and seals what falls due.
+
+`remote.spawn` runs this module with the root, and the descriptor of the lock that it took for us.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from hookledger.adapters.registry import EventAdapterRegistry
+from hookledger.contract.errors import LedgerError
+from hookledger.ledger import files
+from hookledger.ledger.control import read_control
+from hookledger.ledger.layout import Layout
+from hookledger.ledger.machine_clock import wall_ms
+from hookledger.ledger.spool import Spool
+from hookledger.recording.intake import Intake
+from hookledger.resident import launcher, remote
+from hookledger.resident.channels import Channels
+from hookledger.resident.deliveries import take_hook
+from hookledger.resident.installation import Installation, stamp
+from hookledger.resident.listener import Listener
+
+if TYPE_CHECKING:
+    from hookledger.recording.recorder import Recorder
+
+_DEBOUNCE_S = 0.25
+_TICK_S = 1.0
+_SOURCE_CHECK_S = 10.0
+_LINGER_S = 60.0
+# A hook gives up the interpreter's lock at each system call. While a drain is running it would wait
+# 5 ms to have it back, every time.
+_SWITCH_S = 0.0001
+
+
+class Resident:
+    def __init__(self, layout: Layout, linger_s: float = _LINGER_S) -> None:
+        self._layout, self._linger_s = layout, linger_s
+        self._installation = Installation(layout)
+        self._intake = Intake(layout, EventAdapterRegistry.installed())
+        self._listener = Listener(str(layout.root), self._answer)
+        self._channels = Channels(self._intake, self._note_delivery)
+        self._wake = threading.Event()
+        self._is_stopping = False
+        self._active_at = self._sources_checked_at = time.monotonic()
+        self._drained: object = None
+
+    @cached_property
+    def _recorder(self) -> Recorder:
+        # Its imports are slow, and the socket and the channels need not wait for them.
+        from hookledger.recording.recorder import Recorder
+
+        return Recorder(self._layout, self._intake.registry)
+
+    def stop(self) -> None:
+        self._is_stopping = True
+
+    def run(self) -> bool:
+        """Serve until there is no more need. True if a new process should take over."""
+        # Held open, the root's inode, which names our socket, cannot pass to another root.
+        with files.opened(self._layout.root, os.O_RDONLY) as root:
+            try:
+                return self._serve(root)
+            finally:
+                self._listener.close()
+                self._channels.stop()
+                if self._has_root(root):
+                    self._drain()
+                    self._recorder.close()
+
+    def _serve(self, root: int) -> bool:
+        self._open()
+        for adapter in self._intake.registry.adapters.values():
+            with suppress(OSError):
+                launcher.refresh(self._layout, adapter)
+        self._installation.was_edited()
+        while not self._is_stopping and self._has_root(root):
+            if self._is_outdated():
+                return True
+            self._open()
+            if self._has_work():
+                self._drain()
+            is_idle = time.monotonic() - self._active_at > self._linger_s
+            if is_idle and self._recorder.next_due_ms is None:
+                break
+            if self._wake.wait(_TICK_S) and not self._is_stopping:
+                time.sleep(_DEBOUNCE_S)
+            self._wake.clear()
+        return False
+
+    def _open(self) -> None:
+        with suppress(LedgerError, OSError):
+            if self._has_work() and (epoch := read_control(self._layout).epoch):
+                self._channels.serve(epoch.digests)
+        self._listener.ensure_open()
+
+    def _has_root(self, root: int) -> bool:
+        try:
+            is_same = os.path.samestat(os.fstat(root), os.stat(self._layout.root))
+            return is_same and self._layout.exists
+        except OSError:
+            return False
+
+    def _is_outdated(self) -> bool:
+        if self._installation.has_changed():
+            return True
+        # An edit in place can wait for a quiet moment: a handover closes the channels briefly.
+        if time.monotonic() - max(self._active_at, self._sources_checked_at) < _SOURCE_CHECK_S:
+            return False
+        self._sources_checked_at = time.monotonic()
+        return self._installation.was_edited()
+
+    def _state(self) -> object:
+        """Changes when anyone spools or commits, be it this process or another."""
+        return stamp(self._layout.control), [stamp(one) for one in Spool(self._layout).pending()]
+
+    def _has_work(self) -> bool:
+        if self._state() != self._drained:
+            return True
+        due_ms = self._recorder.next_due_ms
+        return due_ms is not None and due_ms <= wall_ms()
+
+    def _drain(self) -> None:
+        # Taken first, so that what is spooled meanwhile shows as a change.
+        state = self._state()
+        # The deliveries stay in the spool, and the next command reports the cause.
+        with suppress(LedgerError, OSError):
+            self._recorder.drain()
+            self._drained = state
+
+    def _note_delivery(self) -> None:
+        self._active_at = time.monotonic()
+        self._wake.set()
+
+    def _answer(self, verb: str, detail: Any) -> object:
+        if verb == "hook":
+            try:
+                is_current = not (self._is_stopping or self._installation.has_changed())
+                return take_hook(self._intake, detail) if is_current else None
+            finally:
+                self._note_delivery()
+        if verb == "stop":
+            self.stop()
+            self._wake.set()
+        return os.getpid()
+
+
+def main(root: str, lock: int) -> None:
+    layout = Layout(root)
+    os.umask(0o077)
+    with suppress(OSError):
+        os.pwrite(lock, b"%-10d\n" % os.getpid(), 0)
+    sys.setswitchinterval(_SWITCH_S)
+    resident = Resident(layout)
+    gc.freeze()
+    signal.signal(signal.SIGTERM, lambda *_: resident.stop())
+    if resident.run():
+        # The lock stays ours throughout, so no hook starts a second recorder.
+        os.execv(sys.executable, remote.command(layout, lock))
+    # A plugin's thread that is still running must not keep the lock held.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]))
