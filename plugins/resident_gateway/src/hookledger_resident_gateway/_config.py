@@ -93,6 +93,8 @@ class Config:
     def _read_json5(self) -> Json:
         try:
             data = json5.loads(self._path.read_text("utf-8-sig"))
+        except UnicodeDecodeError as error:
+            raise self._refusal(f"is not UTF-8 at byte {error.start}") from None
         except (ValueError, RecursionError) as error:
             cause = str(error).replace("<string>:", "line ")
             raise self._refusal(f"is not JSON5 ({cause})") from None

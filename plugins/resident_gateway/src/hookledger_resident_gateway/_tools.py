@@ -97,7 +97,8 @@ def _outcome(error: str | None, details: Envelope, is_shell: bool) -> Outcome:
 def _call(hook: Hook) -> Call | None:
     if not (call_id := _own_id(hook)):
         return None
-    name, params = hook.event.text("toolName"), hook.event.child("params")
+    name = hook.event.text("toolName")
+    params = hook.event.child("params" if "params" in hook.event else "paramsInBrief")
     tool_class = _CLASSES.get(name, ToolClass.OTHER)
     is_shell = tool_class is ToolClass.SHELL
     names_a_file = tool_class in (ToolClass.READ, ToolClass.WRITE)

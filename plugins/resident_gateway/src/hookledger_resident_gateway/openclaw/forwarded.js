@@ -44,6 +44,7 @@ const IDS = ["sessionKey", "runId"];
 const CALL = [...IDS, "toolName", "toolCallId"];
 const REQUEST = [...IDS, "callId", "model"];
 const usage = fields(["input", "output", "cacheRead", "cacheWrite"], { cost: fields(["total"]) });
+const brief = fields(["command", "path"]);
 const details = fields(["status", "exitCode", "durationMs", "timedOut", "childSessionKey"]);
 const context = fields([...IDS, "sessionId", "requesterSessionKey", "workspaceDir"], {
   trace: fields(["spanId"]),
@@ -81,7 +82,10 @@ const lifecycle = fields([...IDS, "stream"], {
 export const HOOKS = Object.keys(EVENTS);
 
 export function hookEnvelope(hook, event, hookContext) {
-  return { hook, event: EVENTS[hook](event), context: context(hookContext) };
+  const kept = EVENTS[hook](event);
+  // Even a call whose input was left out still names its program or its file.
+  if (kept?.toolCallId && kept.params === undefined) kept.paramsInBrief = brief(event.params);
+  return { hook, event: kept, context: context(hookContext) };
 }
 
 export function lifecycleEnvelope(event) {
