@@ -41,10 +41,13 @@ the adapter's fixtures. This page is generated from the adapters' profiles by
 
 | Promise | Meaning |
 |---|---|
-| native | The harness always reports it. A session that lacks it is reported as drift. |
-| derived | It is worked out from other events. A session that lacks it is reported as drift. |
+| native | The harness always reports it. |
+| derived | It is worked out from other events. |
 | conditional | It comes in some cases or setups only. Where it does not, it is unknown. |
 | - | Unsupported: it is not promised. |
+
+If a session's own events show that a native or derived promise was not kept, as when a call starts
+and never ends, `hookledger doctor` reports drift.
 
 ## Version basis
 

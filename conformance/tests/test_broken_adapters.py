@@ -75,15 +75,10 @@ def test_a_derived_duration_is_no_evidence_of_a_native_one():
 
 
 def test_a_promise_that_one_fixture_keeps_and_another_breaks(fixtures):
-    edit_expected(fixtures, "basic", lambda expected: None)
     capture = (fixtures / "basic.jsonl").read_text()
-    (fixtures / "killed.jsonl").write_text("\n".join(capture.splitlines()[:-1]))
-    (fixtures / "killed.expected.json").write_text((fixtures / "basic.expected.json").read_text())
-    (fixtures / "killed.jsonl").write_text(capture.replace('"status": "ok", "output"', '"output"'))
-    assert (
-        "tool_outcome is promised as native, but came 0 of 1"
-        in (failures(variant(), fixtures)["promises"])
-    )
+    (fixtures / "silent.jsonl").write_text(capture.replace('"status": "ok", "output"', '"output"'))
+    found = failures(variant(), fixtures)
+    assert "tool_outcome is promised as native, but came 0 of 1" in found["promises"]
 
 
 def test_no_fixtures_at_all():
@@ -93,7 +88,7 @@ def test_no_fixtures_at_all():
 @pytest.mark.parametrize(
     ("kind", "change", "message"),
     [
-        (hl.ToolEnd, {"outcome": hl.Outcome.DENIED}, 'outcome "succeeded", recorded "denied"'),
+        (hl.ToolEnd, {"outcome": hl.Outcome.FAILED}, 'outcome "succeeded", recorded "failed"'),
         (hl.ToolEnd, {"duration_ms": 7}, "expected duration_ms 250, recorded 7"),
         (hl.UsageReport, {"tokens": hl.Tokens(900, 41)}, '"output_tokens": 41'),
         (hl.UsageReport, {"complete": False}, '"complete": false'),
@@ -221,15 +216,16 @@ def test_a_normalizer_that_passes_on_a_retyped_field():
     assert "when tool is a boolean, the normalizer puts a bool in Call.name" in found["bad_fields"]
 
 
-def test_tokens_that_count_twice_when_a_delivery_is_doubled():
-    # Without a turn, a start that comes again is taken for another prompt.
-    def unnamed(signal, event):
-        return evolve(signal, scope=evolve(signal.scope, turn=None))
+def test_a_turn_that_counts_twice_when_a_delivery_is_doubled():
+    def normalize(delivery):
+        signals = list(acme.hookledger_normalize(delivery))
+        if signals and isinstance(signals[-1], hl.TurnEnd):
+            # With no id, nothing shows that the copy is of the same turn.
+            scope = evolve(signals[-1].scope, turn=None)
+            signals += [hl.TurnStart(scope), hl.TurnEnd(scope)]
+        return signals
 
-    found = failures(
-        changing(hl.TurnStart | hl.TurnEnd | hl.ToolStart | hl.ToolEnd | hl.UsageReport, unnamed)
-    )
-    assert found == {}
+    assert "turn spans go from 2 to 3" in failures(variant(normalize))["doubled"]
 
 
 def test_work_that_lands_in_the_wrong_turn_when_a_delivery_is_dropped(fixtures):

@@ -108,7 +108,10 @@ def _watch(value: Any, steps: Steps, read: dict[Steps, None]) -> Any:
 class _WatchedList(list[Any]):
     def __init__(self, items: list[Any], steps: Steps, read: dict[Steps, None]) -> None:
         super().__init__(_watch(item, (*steps, at), read) for at, item in enumerate(items))
-        self._note = lambda: read.update({(*steps, at): None for at in range(len(items))})
+        self._read, self._places = read, [(*steps, at) for at in range(len(items))]
+
+    def _note(self) -> None:
+        self._read.update(dict.fromkeys(self._places))
 
     def __iter__(self) -> Iterator[Any]:
         self._note()

@@ -112,7 +112,7 @@ class FaultyStreams:
 def _later(delivery: Json) -> Json:
     """At the same time it would be a retry, which the recorder absorbs before the span builder."""
     at = datetime.fromisoformat(delivery["at"]) + timedelta(milliseconds=1)
-    later = delivery | {"at": at.isoformat(timespec="milliseconds")}
+    later: Json = delivery | {"at": at.isoformat(timespec="milliseconds")}
     if delivery.get("monotonic_ns") is not None:
         later["monotonic_ns"] += 1_000_000
     return later
