@@ -64,7 +64,7 @@ def normalize(event: Envelope) -> Iterator[Signal]:
         case "SubagentStart" if agent:
             # Spawning returns at once, so any subagent can outlive the turn.
             yield AgentStart(scope, event.text("agent_type"), background=True)
-        case "SubagentStop" if agent:
+        case "SubagentStop" if agent and event.text("agent_type"):
             yield AgentEnd(scope, Outcome.SUCCEEDED, event.text("agent_type"))
         case "PreCompact":
             yield Activity(_compaction_scope(event, scope))

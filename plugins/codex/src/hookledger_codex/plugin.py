@@ -37,6 +37,7 @@ _PROFILE = {
     # A request that fails or is cancelled has no count.
     Capability.MODEL_USAGE: Support.CONDITIONAL,
     Capability.INFERENCE_TIMING: Support.DERIVED,
+    Capability.CAPABILITY_DRIFT: Support.DERIVED,
 }
 
 

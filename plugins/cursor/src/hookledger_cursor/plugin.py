@@ -33,6 +33,7 @@ _PROFILE = {
     Capability.COMPACTION: Support.CONDITIONAL,
     Capability.MODEL_USAGE: Support.CONDITIONAL,
     Capability.CONTEXT_USAGE: Support.CONDITIONAL,
+    Capability.CAPABILITY_DRIFT: Support.DERIVED,
 }
 
 

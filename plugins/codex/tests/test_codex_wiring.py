@@ -1,0 +1,131 @@
+"""`init`, `uninstall` and `doctor` against Codex's settings."""
+
+import json
+import subprocess
+
+import pytest
+from support import capture, deliveries
+
+from hookledger import Ledger, SpanKind
+
+INIT = ("init", "--adapter", "codex")
+THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "echo 'café'"}]}
+
+
+@pytest.fixture
+def hooks_file(home):
+    (home / ".codex").mkdir()
+    return home / ".codex" / "hooks.json"
+
+
+def table(path):
+    return json.loads(path.read_bytes())["hooks"]
+
+
+def words(result):
+    return " ".join((result.out + result.err).split())
+
+
+def test_every_event_that_codex_sends_is_wired_and_waited_for(cli, hooks_file):
+    cli(*INIT)
+    captures = capture("codex", "basic").parent.glob("*.jsonl")
+    sent = {line["envelope"]["hook_event_name"] for path in captures for line in deliveries(path)}
+    # Any other key at the top would disable the file.
+    assert list(json.loads(hooks_file.read_text())) == ["hooks"]
+    assert set(table(hooks_file)) == sent
+    for event, (group,) in table(hooks_file).items():
+        (handler,) = group["hooks"]
+        assert set(handler) == {"type", "command", "timeout"}
+        assert handler["timeout"] <= 3 or event not in ("Interrupt", "SessionEnd")
+
+
+def test_the_wired_command_records_and_prints_nothing(cli, hooks_file, tmp_path):
+    root = tmp_path / "Ann's ledger"
+    cli("--root", root, *INIT)
+    for line in deliveries(capture("codex", "basic")):
+        (group,) = table(hooks_file)[line["envelope"]["hook_event_name"]]
+        command = ["/bin/bash", "-c", group["hooks"][0]["command"]]
+        done = subprocess.run(
+            command, input=json.dumps(line["envelope"]), capture_output=True, text=True
+        )
+        assert (done.returncode, done.stdout) == (0, "")
+    with Ledger(root) as ledger:
+        calls = [span.name for span in ledger.spans() if span.kind is SpanKind.TOOL]
+    assert calls == ["Bash", "apply_patch"]
+
+
+def test_a_plain_init_finds_codex_by_its_folder(cli, hooks_file):
+    cli("init")
+    assert "Stop" in table(hooks_file)
+
+
+def test_codex_home_moves_the_hooks(cli, home, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "elsewhere"))
+    cli(*INIT)
+    assert "Stop" in table(tmp_path / "elsewhere" / "hooks.json")
+    assert not (home / ".codex").exists()
+    cli("uninstall")
+    assert "hookledger" not in (tmp_path / "elsewhere" / "hooks.json").read_text()
+
+
+def test_a_project_gets_its_own_file_and_must_be_trusted_too(cli, home, tmp_path):
+    assert "trust the folder" in words(cli(*INIT, "--project", tmp_path))
+    assert "Stop" in table(tmp_path / ".codex" / "hooks.json")
+    assert not (home / ".codex").exists()
+    cli("uninstall")
+    assert "hookledger-codex" not in (tmp_path / ".codex" / "hooks.json").read_text()
+
+
+def test_the_users_hooks_keep_their_places_and_so_their_trust(cli, hooks_file):
+    own = {"description": "mine", "hooks": {"PreToolUse": [THEIRS], "Novel": [THEIRS]}}
+    hooks_file.write_text("\ufeff" + json.dumps(own, indent=4), newline="\r\n")
+    cli(*INIT)
+    first, ours = table(hooks_file)["PreToolUse"]
+    assert first == THEIRS
+
+    later = {"hooks": table(hooks_file) | {"PreToolUse": [THEIRS, ours, THEIRS]}}
+    hooks_file.write_text(text := json.dumps(own | later))
+    cli(*INIT)
+    assert hooks_file.read_text() == text
+
+    assert "may ask again" in words(cli("uninstall"))
+    own["hooks"]["PreToolUse"].append(THEIRS)
+    assert json.loads(hooks_file.read_text()) == own
+
+
+def test_trust_is_named_each_time_and_never_granted(cli, hooks_file):
+    config = hooks_file.with_name("config.toml")
+    config.write_text('model = "gpt-5.5"\n')
+    for flags in (["--dry-run"], [], []):
+        assert "trust the hookledger hooks" in words(cli(*INIT, *flags))
+    assert config.read_text() == 'model = "gpt-5.5"\n'
+
+
+def test_doctor_names_the_trust_step_until_a_hook_fires(cli, hooks_file):
+    cli(*INIT)
+    assert "trust the hookledger hooks" in words(cli("doctor", check=False))
+    command = table(hooks_file)["SessionStart"][0]["hooks"][0]["command"]
+    start = deliveries(capture("codex", "basic"))[0]["envelope"]
+    subprocess.run(["/bin/bash", "-c", command], input=json.dumps(start), text=True, check=True)
+    assert "trust the hookledger hooks" not in words(cli("doctor"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "step"),
+    [
+        ("hooks.json", '{"version": 1}', "Remove the key 'version'"),
+        ("config.toml", "[features]\nhooks = false\n", "Remove features.hooks = false"),
+        ("config.toml", "not = toml = at all", "trust the hookledger hooks"),
+    ],
+)
+def test_a_setting_that_disables_hooks_is_named(cli, hooks_file, name, text, step):
+    hooks_file.with_name(name).write_text(text)
+    assert step in words(cli(*INIT))
+
+
+def test_a_file_that_does_not_parse_is_left_alone(cli, hooks_file):
+    hooks_file.write_text(text := '{"hooks": {\n  "Stop": [],\n}}')
+    result = cli(*INIT, check=False)
+    assert result.code == 1
+    assert "is not JSON at line" in words(result)
+    assert hooks_file.read_text() == text
