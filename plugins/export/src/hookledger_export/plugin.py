@@ -1,1 +1,20 @@
 """What this distribution adds to hookledger."""
+
+from hookledger.plugin import Command, hookimpl
+
+
+@hookimpl
+def hookledger_commands() -> list[Command]:
+    return [
+        Command(
+            "export",
+            "send spans to OpenTelemetry, Parquet tables or a CSV file",
+            "hookledger_export._export_command",
+        ),
+        Command(
+            "fleet",
+            "report on every root that exported to one place",
+            "hookledger_export._fleet_command",
+            needs_root=False,
+        ),
+    ]

@@ -1,0 +1,244 @@
+"""What one destination has had of a ledger, and what it is still owed.
+
+The ledger is read in two passes. The first goes on from a cursor and notes, on disk, where each
+generation's rows lie. The second folds only the generations that changed, and so holds no more
+than those that overlap. A prune or a recovery makes the first pass start again, but what was
+exported stays noted.
+"""
+
+import fcntl
+import hashlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import lru_cache
+
+from attrs import astuple, define
+
+from hookledger import Cursor, Ledger, LedgerError, Row, StaleCursorError, Tree
+
+Progress = Callable[[int, int], None]
+_ROWS_AT_A_TIME = 10_000
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS cursor (one INTEGER PRIMARY KEY, revision TEXT, seq INTEGER);
+CREATE TABLE IF NOT EXISTS generations (
+    generation_id TEXT PRIMARY KEY, day TEXT, first_seq INTEGER, last_seq INTEGER,
+    has_beginning INTEGER, sealed INTEGER, exported_seq INTEGER DEFAULT 0, left_out TEXT
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS due ON generations (sealed) WHERE last_seq > exported_seq;
+CREATE TABLE IF NOT EXISTS agents (span_id TEXT PRIMARY KEY, generation_id TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS links (
+    generation_id TEXT, span_id TEXT, PRIMARY KEY (generation_id, span_id)
+) WITHOUT ROWID;
+CREATE TEMP TABLE chosen (generation_id TEXT PRIMARY KEY) WITHOUT ROWID;
+"""
+_EXTENT = "generation_id, day, first_seq, last_seq, has_beginning, sealed"
+_NOTE = f"""
+INSERT INTO generations ({_EXTENT}) VALUES (?, ?, ?, ?, ?, ?)
+ON CONFLICT (generation_id) DO UPDATE
+SET last_seq = excluded.last_seq, sealed = sealed OR excluded.sealed
+"""
+_ADOPTER = """
+SELECT agents.generation_id, generations.sealed OR generations.last_seq = 0
+FROM links JOIN agents USING (span_id)
+JOIN generations ON generations.generation_id = agents.generation_id
+WHERE links.generation_id = ?1 AND agents.generation_id != ?1
+"""
+_BEGINNINGS = ("session.started", "command.started", "wait.started")
+
+
+@define
+class Extent:
+    """Where a generation's rows lie. `day` is the UTC date on which it began."""
+
+    generation_id: str
+    day: str
+    first_seq: int
+    last_seq: int
+    has_beginning: bool
+    sealed: bool = False
+
+
+@define
+class Change:
+    """A generation as it now is. If it `is_cut`, a prune or a recovery may have taken rows of it."""
+
+    tree: Tree
+    day: str
+    is_cut: bool
+
+
+class Backlog:
+    """An exporter may keep notes of its own in `db`; they are committed together with these."""
+
+    def __init__(self, ledger: Ledger, db: sqlite3.Connection, progress: Progress) -> None:
+        self.ledger, self.db, self._progress = ledger, db, progress
+        self._revision = ""
+        db.executescript(_SCHEMA)
+
+    def catch_up(self) -> None:
+        head = self.ledger.head()
+        saved = self.db.execute("SELECT revision, seq FROM cursor").fetchone()
+        if saved != tuple(head):
+            try:
+                self._scan(Cursor(*saved) if saved else None, head)
+            except StaleCursorError:
+                self.db.execute("DELETE FROM cursor")
+                self.db.execute("UPDATE generations SET last_seq = 0")
+                self._scan(None, head)
+        self._revision = head.revision
+
+    def _scan(self, after: Cursor | None, head: Cursor) -> None:
+        extents: dict[str, Extent] = {}
+        row = None
+        for count, row in enumerate(self.ledger.rows(after), 1):
+            self._note(row, extents)
+            if count % _ROWS_AT_A_TIME == 0:
+                self._save(extents, row.cursor)
+                self._progress(row.cursor.seq, 2 * head.seq)
+        if row:
+            self._save(extents, row.cursor)
+
+    def _note(self, row: Row, extents: dict[str, Extent]) -> None:
+        data, generation = row.data, row.generation
+        row_type, seq = data["type"], data["seq"]
+        if generation is None or row_type == "generation.declared":
+            return
+        key = generation.generation_id
+        if key not in extents:
+            has_beginning = row_type in _BEGINNINGS and "supersedes" not in data
+            extents[key] = Extent(key, generation.began_at[:10], seq, seq, has_beginning)
+        extents[key].last_seq = seq
+        if row_type == "generation.sealed":
+            extents[key].sealed = True
+        elif row_type.startswith("agent."):
+            agent = data["payload"]["span"]["span_id"]
+            self.db.execute("INSERT OR IGNORE INTO agents VALUES (?, ?)", (agent, key))
+        elif row_type == "span.linked":
+            parent = data["payload"]["parent_span_id"]
+            self.db.execute("INSERT OR IGNORE INTO links VALUES (?, ?)", (key, parent))
+
+    def _save(self, extents: dict[str, Extent], cursor: Cursor) -> None:
+        self.db.executemany(_NOTE, map(astuple, extents.values()))
+        self.db.execute("REPLACE INTO cursor VALUES (1, ?, ?)", cursor)
+        self.db.commit()
+        extents.clear()
+
+    def top(self, generation_id: str) -> tuple[str, bool]:
+        """The generation that this one is a subagent in, at any remove, or else itself.
+
+        With it comes whether that is final: an unsealed generation can still be adopted.
+        """
+        is_final, seen = True, set()
+        while generation_id not in seen:
+            seen.add(generation_id)
+            if adopter := self.db.execute(_ADOPTER, (generation_id,)).fetchone():
+                generation_id, is_final = adopter[0], is_final and bool(adopter[1])
+        return generation_id, is_final
+
+    def choose(self, *, only_final: bool = False) -> dict[str, int]:
+        """Pick the generations that `changes` will give, and count them by day."""
+        self.db.execute("DELETE FROM chosen")
+        due = self.db.execute(
+            "SELECT generation_id FROM generations WHERE last_seq > exported_seq AND sealed >= ?",
+            (only_final,),
+        )
+        ready = (row for row in due if not only_final or self.top(row[0])[1])
+        self.db.executemany("INSERT INTO chosen VALUES (?)", ready)
+        self.db.commit()
+        by_day = "SELECT day, count(*) FROM chosen JOIN generations USING (generation_id) GROUP BY 1"
+        return dict(self.db.execute(by_day))
+
+    def changes(self) -> Iterator[Change]:
+        """The chosen generations, whole, in the order that they end in the ledger."""
+        chosen = "FROM chosen JOIN generations USING (generation_id)"
+        first, last = self.db.execute(f"SELECT min(first_seq), max(last_seq) {chosen}").fetchone()
+        if first is None:
+            return
+
+        @lru_cache(maxsize=1024)
+        def extent_of(key: str) -> Extent | None:
+            found = self.db.execute(f"SELECT {_EXTENT} {chosen} WHERE generation_id = ?", (key,))
+            return next((Extent(*row) for row in found), None)
+
+        gaps = [(gap.first_seq, gap.last_seq) for gap in self.ledger.status().gaps]
+        growing: dict[str, Tree] = {}
+        for row in self.ledger.rows(Cursor(self._revision, first - 1)):
+            seq = row.data["seq"]
+            if seq > last:
+                return
+            if seq % _ROWS_AT_A_TIME == 0:
+                self._progress(last + seq, 2 * last)
+            extent = row.generation and extent_of(row.generation.generation_id)
+            if not (row.generation and extent) or seq > extent.last_seq:
+                continue
+            if extent.generation_id not in growing:
+                growing[extent.generation_id] = Tree(row.generation)
+            growing[extent.generation_id].apply(row)
+            if seq == extent.last_seq:
+                tree = growing.pop(extent.generation_id)
+                tree.sealed = bool(extent.sealed)
+                yield Change(tree, extent.day, _is_cut(extent, gaps))
+
+    def settle(self, generation_id: str, left_out: str | None = None) -> None:
+        """Note that a generation has been dealt with. It lasts once `db` is committed."""
+        self.db.execute(
+            "UPDATE generations SET exported_seq = last_seq, left_out = ? WHERE generation_id = ?",
+            (left_out, generation_id),
+        )
+
+    def reconsider(self) -> None:
+        """Make the generations that were left out due again."""
+        self.db.execute(
+            "UPDATE generations SET exported_seq = 0, left_out = NULL WHERE left_out IS NOT NULL"
+        )
+
+    def unsettled(self) -> Iterator[str]:
+        due = "SELECT generation_id FROM generations WHERE last_seq > exported_seq ORDER BY first_seq"
+        return (row[0] for row in self.db.execute(due))
+
+    def left_out(self) -> Iterator[tuple[str, str]]:
+        return self.db.execute(
+            "SELECT generation_id, left_out FROM generations "
+            "WHERE left_out IS NOT NULL AND last_seq > 0 ORDER BY first_seq"
+        )
+
+
+def _is_cut(extent: Extent, gaps: list[tuple[int, int]]) -> bool:
+    earliest = extent.first_seq if extent.has_beginning else 0
+    return any(first <= extent.last_seq and last >= earliest for first, last in gaps)
+
+
+@contextmanager
+def open_backlog(
+    ledger: Ledger, destination: str | None, progress: Progress, *, again: bool = False
+) -> Iterator[Backlog]:
+    """The backlog of a destination, which one process has at a time. With none, a passing one."""
+    if destination is None:
+        with closing(sqlite3.connect("")) as db:
+            yield Backlog(ledger, db, progress)
+        return
+    name = hashlib.sha256(os.fsencode(f"{ledger.root_id} {destination}")).hexdigest()[:32]
+    path = ledger.plugin_dir("export") / f"{name}.sqlite"
+    with open(path.with_suffix(".lock"), "a", opener=_owner_only) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise LedgerError(
+                "another export to this destination is running; wait for it, or stop it"
+            ) from None
+        if again:
+            path.unlink(missing_ok=True)
+        path.touch(mode=0o600)
+        try:
+            with closing(sqlite3.connect(path)) as db:
+                yield Backlog(ledger, db, progress)
+        except sqlite3.OperationalError as error:
+            raise LedgerError(f"{path}: {error}; check its permissions and the disk") from None
+        except sqlite3.DatabaseError as error:
+            raise LedgerError(f"{path}: {error}; export with --again to start afresh") from None
+
+
+def _owner_only(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

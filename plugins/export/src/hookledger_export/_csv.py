@@ -1,0 +1,87 @@
+"""One CSV file of every span, for spreadsheets."""
+
+import csv
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from hookledger import Ledger, UsageError, format_time
+from hookledger_export._backlog import Progress, open_backlog
+from hookledger_export._collector import Collector, Stratum
+from hookledger_export._span_row import SPAN_COLUMNS, generation_cells, span_cells
+
+STANDARD_OUTPUT = "-"
+# Where the list separator is a semicolon, a spreadsheet begins a new cell after one, quoted or not.
+# The last four are the full-width signs, which it also takes for the start of a formula.
+_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
+
+
+def export_csv(ledger: Ledger, file: str, progress: Progress, *, eligible: bool) -> dict[str, Any]:
+    root_id = ledger.root_id
+    with ExitStack() as stack:
+        output = stack.enter_context(_output(file))
+        backlog = stack.enter_context(open_backlog(ledger, None, progress))
+        collector = Collector(backlog, eligible=eligible)
+        backlog.catch_up()
+        backlog.choose(only_final=eligible)
+        csv.writer(output).writerow(SPAN_COLUMNS)
+        strata: dict[Stratum, TextIO] = {}
+        for change in backlog.changes():
+            generation, spans = change.tree.generation, change.tree.spans()
+            if not collector.admit(change, spans):
+                continue
+            stratum = Stratum.of(generation)
+            if eligible and stratum not in strata:
+                strata[stratum] = stack.enter_context(
+                    tempfile.TemporaryFile("w+", encoding="utf-8", newline="")
+                )
+            shared = generation_cells(root_id, generation)
+            rows = (_cells(shared | span_cells(span)) for span in spans)
+            csv.writer(strata.get(stratum, output)).writerows(rows)
+            collector.count(generation, len(spans))
+            backlog.settle(generation.generation_id)
+        for stratum in sorted(strata):
+            strata[stratum].seek(0)
+            shutil.copyfileobj(strata[stratum], output)
+        return collector.account()
+
+
+def _cells(row: dict[str, Any]) -> list[Any]:
+    return [_cell(row.get(name), kind) for name, kind in SPAN_COLUMNS.items()]
+
+
+def _cell(value: Any, kind: str) -> Any:
+    if value is None or kind == "integer":
+        return value
+    if kind == "text":
+        return _FORMULA.sub("'", value)
+    return format_time(value) if kind == "time" else str(value).lower()
+
+
+@contextmanager
+def _output(file: str) -> Iterator[TextIO]:
+    """A file is replaced only by a whole export. Its byte order mark tells Excel the encoding."""
+    path = Path(file).expanduser()
+    if file == STANDARD_OUTPUT:
+        yield sys.stdout
+    elif path.is_dir() or file.endswith("/"):
+        raise UsageError(f"{path} is a folder; name a file, such as {path / 'spans.csv'}")
+    elif path.exists() and not path.is_file():
+        with path.open("w", encoding="utf-8", newline="") as device:
+            yield device
+    else:
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+        try:
+            with open(descriptor, "w", encoding="utf-8-sig", newline="") as opened:
+                yield opened
+            os.replace(draft, path)
+        finally:
+            Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,79 @@
+"""OTLP over gRPC. The official exporter sends and retries; this reads the answers it ignores."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import grpc
+from google.rpc.error_details_pb2 import RetryInfo
+from opentelemetry.exporter.otlp.proto.grpc.exporter import InvalidCompressionValueException
+from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTracePartialSuccess,
+    ExportTraceServiceResponse,
+)
+from opentelemetry.sdk.trace import ReadableSpan
+
+from hookledger import LedgerError, UsageError
+from hookledger_export._otlp.endpoint import Endpoint
+from hookledger_export._otlp.receiver import OutageError
+
+_RETRYABLE = ("ABORTED", "CANCELLED", "DATA_LOSS", "DEADLINE_EXCEEDED", "OUT_OF_RANGE", "UNAVAILABLE")
+
+
+class _WatchedStub:
+    def __init__(self, stub: Any) -> None:
+        self._stub = stub
+        self.last: ExportTraceServiceResponse | grpc.RpcError | None = None
+
+    def Export(self, **arguments: Any) -> None:
+        try:
+            self.last = self._stub.Export(**arguments)
+        except grpc.RpcError as error:
+            self.last = error
+            raise
+
+
+class _WatchedExporter(OTLPSpanExporter):
+    """The exporter has no public way to its answers, so the stub is wrapped as it is made."""
+
+    def _initialize_channel_and_stub(self) -> None:
+        super()._initialize_channel_and_stub()  # type: ignore[no-untyped-call]
+        earlier = getattr(self, "stub", None)
+        self.stub: _WatchedStub = _WatchedStub(self._client)
+        self.stub.last = earlier and earlier.last
+        self._client = self.stub
+
+
+class GrpcReceiver:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._shown = endpoint.shown
+        try:
+            self._exporter = _WatchedExporter(endpoint.url)
+        except (InvalidCompressionValueException, ValueError):
+            raise self._misconfigured() from None
+
+    def send(self, spans: Sequence[ReadableSpan]) -> ExportTracePartialSuccess:
+        try:
+            self._exporter.export(spans)
+        except ValueError:
+            raise self._misconfigured() from None
+        answer = self._exporter.stub.last
+        if isinstance(answer, ExportTraceServiceResponse):
+            return answer.partial_success
+        assert answer is not None
+        code = answer.code().name
+        advice = dict(answer.trailing_metadata() or ()).get("google.rpc.retryinfo-bin")
+        if code in _RETRYABLE or (code == "RESOURCE_EXHAUSTED" and advice):
+            delay = RetryInfo.FromString(advice or b"").retry_delay.seconds
+            raise OutageError(f"the call to {self._shown} ended in {code}", delay)
+        raise LedgerError(
+            f"{self._shown} answered {code}; check the endpoint and the credentials, and see its log"
+        )
+
+    def _misconfigured(self) -> UsageError:
+        return UsageError(
+            f"no call to {self._shown} can be made; check the OTEL_EXPORTER_OTLP_* variables"
+        )
+
+    def close(self) -> None:
+        self._exporter.shutdown()

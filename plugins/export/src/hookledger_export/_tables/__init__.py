@@ -1,0 +1,1 @@
+"""Parquet tables in a place that many roots share."""
