@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import evolve
 
 from hookledger import Ledger, LedgerError, Outcome, SpanKind
 from hookledger.plugin import Finding, SettingsFile, Site
@@ -17,7 +20,8 @@ def findings(ledger: Ledger, site: Site) -> Iterator[Finding]:
     try:
         settings = _wiring.user_settings(site)
         is_wired_for_all = _has_hook(settings, site)
-        is_wired = is_wired_for_all or _has_hook(_wiring.hook_settings(site), site)
+        here = evolve(site, project=site.project or Path.cwd())
+        is_wired = is_wired_for_all or _has_hook(_wiring.hook_settings(here), site)
         theirs = _exporter.users_own(settings, site.env)
     except LedgerError:
         return  # the core's check of the wiring names the place in the file
