@@ -192,7 +192,7 @@ class AgentLink(Signal):
 
 @frozen
 class AgentStart(AgentLink):
-    """The subagent `scope.agent` starts now."""
+    """The subagent `scope.agent` starts now; during `scope.turn`, if the harness says so."""
 
 
 @frozen

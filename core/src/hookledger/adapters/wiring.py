@@ -40,10 +40,11 @@ class Site:
 
 @frozen
 class FileChange:
-    """A file's whole new text; None removes it."""
+    """A file's whole new text; None removes it. One that is wholly `ours` is not backed up."""
 
     path: Path
     text: str | None
+    ours: bool = False
 
 
 @frozen

@@ -47,19 +47,21 @@ def run(args: Namespace, ledger: Ledger) -> int:
             f"(installed: {', '.join(installed) or 'none'})."
         )
         return 0
-    failures = 0
+    failures = steps = 0
     for adapter in chosen:
         try:
-            _wire(ledger, adapter, project, dry_run=args.dry_run)
+            steps += _wire(ledger, adapter, project, dry_run=args.dry_run)
         except LedgerError as error:
             warn(f"{adapter} is not wired: {error}")
             failures += 1
     if not (failures or args.dry_run):
-        print("New sessions are recorded. `hookledger doctor` checks that they arrive.")
+        when = " once you have taken those steps" if steps else ""
+        print(f"New sessions are recorded{when}. `hookledger doctor` checks that they arrive.")
     return 1 if failures else 0
 
 
-def _wire(ledger: Ledger, adapter: str, project: Path | None, *, dry_run: bool) -> None:
+def _wire(ledger: Ledger, adapter: str, project: Path | None, *, dry_run: bool) -> int:
+    """Returns the number of steps that are left to the user."""
     plan, layout = sites.plan(ledger, adapter, project), Layout(ledger.root)
     lines = []
     if not dry_run:
@@ -72,16 +74,18 @@ def _wire(ledger: Ledger, adapter: str, project: Path | None, *, dry_run: bool) 
         if change.path.is_relative_to(ledger.root):
             continue
         if dry_run:
-            lines += [f"would change {change.path}", *_difference(change)]
+            lines += [f"would change {change.path}", *(() if change.ours else _difference(change))]
         else:
             lines.append(f"wrote {change.path}" + (f" (backup: {backup.name})" if backup else ""))
     lines += [f"note: {note}" for note in plan.notes]
-    lines += [f"your step: {step}" for step in plan.steps]
+    steps = list(plan.steps)
     if not ledger.registry.plugin(adapter).implements("hookledger_wire"):
-        lines.append(f"your step: have the harness run {launcher.hook_command(layout, adapter)}")
+        steps.append(f"have the harness run {launcher.hook_command(layout, adapter)}")
     elif not (plan.changes or plan.steps):
         lines.insert(0, "already wired")
+    lines += [f"your step: {step}" for step in steps]
     print(f"{adapter}:", *(f"  {printable(line)}" for line in lines), sep="\n")
+    return len(steps)
 
 
 def _difference(change: FileChange) -> list[str]:

@@ -6,7 +6,7 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 
 from hookledger.contract.errors import DeliveryRefusedError, LedgerError
 from hookledger.host.ledger import Ledger
@@ -92,7 +92,9 @@ class _Feed:
         self.flushed = self.lines
         self._undrained_since = self._undrained_since or time.monotonic()
         if self._acknowledges:
-            print(self.flushed, flush=True)
+            # A gateway that exits stops listening while its last lines are still in the pipe.
+            with suppress(BrokenPipeError):
+                os.write(sys.stdout.fileno(), b"%d\n" % self.flushed)
 
     def _drain(self) -> None:
         self._recorder.drain()

@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -70,10 +71,13 @@ def apply(ledger: Ledger, change: FileChange) -> Path | None:
                 raise LedgerError(
                     f"{target} is read-only, so it is left as it is; make it writable"
                 )
-            if not change.path.is_relative_to(ledger.root):
+            if not (change.ours or change.path.is_relative_to(ledger.root)):
                 backup = _back_up(change.path)
         if data is None:
             target.unlink(missing_ok=True)
+            if change.ours:
+                with suppress(OSError):  # it still holds other files
+                    target.parent.rmdir()
         else:
             files.make_dir(target.parent)
             files.replace(target, data, mode)

@@ -1,8 +1,8 @@
 """Subagents, and the links that say where they came from."""
 
-from hookledger.adapters.signals import AgentEnd, AgentLink, AgentStart
+from hookledger.adapters.signals import AgentEnd, AgentLink, AgentStart, Scope
 from hookledger.contract.events import SpanLinked
-from hookledger.contract.vocabulary import Outcome, SpanKind, ToolClass
+from hookledger.contract.vocabulary import Outcome, SpanKind
 from hookledger.recording.builder.lifecycle import (
     announce,
     begin,
@@ -18,7 +18,7 @@ from hookledger.recording.builder.lifecycle import (
 )
 from hookledger.recording.builder.owners import new_agent, open_turn
 from hookledger.recording.builder.state import Alias, End, Node
-from hookledger.recording.builder.step import Step
+from hookledger.recording.builder.step import Step, node_key
 
 
 def on_link(step: Step, signal: AgentLink) -> None:
@@ -29,7 +29,7 @@ def on_link(step: Step, signal: AgentLink) -> None:
     if agent is None:
         if step.is_telemetry:
             return
-        agent = new_agent(step, native, _launcher(step) if starts else None)
+        agent = new_agent(step, native, _launcher(step, signal.scope) if starts else None)
     is_renamed = bool(signal.name and not agent.name)
     agent.name = agent.name or signal.name
     agent.background |= signal.background
@@ -52,22 +52,19 @@ def on_link(step: Step, signal: AgentLink) -> None:
         _adopt_session(step, agent, native, signal.child_session)
 
 
-def _launcher(step: Step) -> Node | None:
-    """Who launched a subagent that starts now, if it can only have been one."""
+def _launcher(step: Step, scope: Scope) -> Node | None:
+    """What a subagent that starts now is certain to be under, until a link says more."""
     if within := step.find(SpanKind.AGENT, step.within):
         return within
-    owners = {
-        node.owner
-        for node in step.open_nodes(SpanKind.TOOL)
-        if node.call and node.call.tool_class is ToolClass.DELEGATE
-        if not is_after(step.at, node.opened)
-    }
-    if len(owners) == 1 and (owner := owners.pop()):
-        return step.nodes[owner]
-    turn = open_turn(step)
+    named = step.find(SpanKind.TURN, scope.turn)
+    turn = named or open_turn(step)
+    # One that an earlier turn left running may be launching its own.
     others = step.open_nodes(SpanKind.AGENT)
-    all_its_own = all(any(one is turn for one in step.ancestors(other)) for other in others)
-    return turn if all_its_own else None
+    if turn is None or not all(any(one is turn for one in step.ancestors(it)) for it in others):
+        return None
+    if named is None:
+        turn.presumed.append(node_key(SpanKind.AGENT, scope.agent or ""))
+    return turn
 
 
 def _adopt_session(step: Step, agent: Node, native: str, child_session: str) -> None:

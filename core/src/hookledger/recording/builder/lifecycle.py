@@ -83,7 +83,11 @@ def touch(step: Step, node: Node) -> None:
     """A sign of life, of a node and of what cannot go on without it."""
     if step.source is not Source.HOOK:
         return
+    is_main_agent = True
     for alive in (node, *step.ancestors(node)):
+        is_main_agent &= alive.kind is not SpanKind.AGENT
+        if is_main_agent and alive.totals and is_after(alive.last_named or alive.opened, step.at):
+            alive.last_named = step.at
         if alive.end is None and is_after(alive.last_seen, step.at):
             alive.last_seen = step.at
         if alive.background:
@@ -111,6 +115,11 @@ def close(step: Step, node: Node, end: End, *, has_news: bool = False) -> None:
     if not (node.start_seen or node.open_event_id) and end.native_ms is not None:
         node.opened = end.at.shifted(-end.native_ms)
     write_terminal(step, node)
+    while node.presumed:
+        agent = step.nodes[node.presumed.pop()]
+        # Nothing shows that the turn lasted until the subagent began: it may be a later turn's.
+        if agent.parent == node.key and is_after(node.last_named or node.opened, agent.opened):
+            move(step, agent, step.session)
 
 
 def write_terminal(step: Step, node: Node) -> None:
@@ -134,7 +143,7 @@ def move(step: Step, node: Node, parent: Node) -> None:
         return
     node.parent = parent.key
     if node.kind is SpanKind.AGENT:
-        node.owner = parent.owner
+        node.owner = parent.owner or parent.key
     if node.open_event_id or node.terminal_event_id:
         step.write(SpanLinked(span_id=node.span_id, parent_span_id=parent.span_id), step.at)
 
@@ -142,7 +151,7 @@ def move(step: Step, node: Node, parent: Node) -> None:
 def place_under_call(step: Step, node: Node, call_id: str) -> None:
     if call := step.find(SpanKind.TOOL, call_id):
         move(step, node, call)
-    elif node.key not in (waiting := step.run.wanted.setdefault(call_id, [])):
+    elif node.key not in (waiting := step.run.wanted.setdefault(str(call_id), [])):
         waiting.append(node.key)
 
 

@@ -87,6 +87,9 @@ class Node:
     carries_on: bool = False
     # Turns and subagents
     totals: Totals | None = None
+    # Subagents put under this turn because it seemed to be going on, and when it last was for sure
+    presumed: list[str] = Factory(list)
+    last_named: Instant | None = None
     background: bool = False
     is_linked: bool = False
     paused_ms: int = 0
@@ -128,6 +131,8 @@ class Run:
     profile: dict[str, Support]
     open: list[str] = Factory(list)
     recent_calls: list[str] = Factory(list)
+    # The owner of each usage record that named none, so that a copy lands in the same place
+    record_owners: dict[str, str] = Factory(dict)
     recent_hook_runs: list[str] = Factory(list)
     wanted: dict[str, list[str]] = Factory(dict)
     turn: str | None = None

@@ -59,10 +59,17 @@ def on_end(step: Step, signal: TurnEnd) -> None:
     if signal.continued and turn.end and is_after(turn.end.at, step.at):
         turn.end = None
     if turn.end is None and turn.totals and signal.outcome is Outcome.INTERRUPTED:
-        is_in_a_call = any(one.owner == turn.key for one in step.open_nodes(SpanKind.TOOL))
-        turn.totals.stopped_in_request = not (is_in_a_call or turn.totals.sees_requests_start)
+        is_accounted = turn.totals.sees_requests_start or _is_in_a_call(step, turn)
+        turn.totals.stopped_in_request = not is_accounted
     sweep(step, turn, "turn_ended", explained=signal.outcome is not Outcome.SUCCEEDED)
     close(step, turn, End(step.at, signal.outcome), has_news=has_news)
+
+
+def _is_in_a_call(step: Step, turn: Node) -> bool:
+    """A denial may end the call in the very delivery that ends the turn."""
+    calls = (*step.open_nodes(SpanKind.TOOL), *(step.nodes[key] for key in step.run.recent_calls))
+    own = (call for call in calls if call.owner == turn.key)
+    return any(call.end is None or not is_after(call.end.at, step.at) for call in own)
 
 
 def _ending_turn(step: Step, signal: TurnEnd) -> Node | None:

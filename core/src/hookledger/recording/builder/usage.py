@@ -73,6 +73,8 @@ def usage_row(step: Step, signal: UsageReport, span_id: str) -> UsageRecorded:
 
 def on_report(step: Step, signal: UsageReport) -> None:
     owner = owner_of(step, signal.scope, Force.OPENS)
+    if not (signal.scope.turn or signal.scope.agent):
+        owner = step.nodes[step.run.record_owners.setdefault(str(signal.record), owner.key)]
     row = usage_row(step, signal, owner.span_id)
     if figures := owner.totals:
         assert row.usage.value

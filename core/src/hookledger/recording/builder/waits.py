@@ -18,7 +18,7 @@ from hookledger.recording.builder.lifecycle import (
 )
 from hookledger.recording.builder.owners import Force, agent_key, owner_of
 from hookledger.recording.builder.state import End, Node, Rank
-from hookledger.recording.builder.step import Step
+from hookledger.recording.builder.step import Step, derived_id
 
 _NOT_ANSWERED = "answer_not_observed"
 _RAN = (Outcome.SUCCEEDED, Outcome.FAILED, Outcome.TIMED_OUT)
@@ -56,13 +56,14 @@ def on_start(step: Step, signal: WaitStart) -> None:
         return
     owner = owner_of(step, signal.scope, Force.REOPENS)
     calls, mark = _candidates(step, owner, signal), signal.call or signal.mark
-    wait = step.find(SpanKind.WAIT, signal.wait)
+    native = signal.wait or derived_id(mark, signal.kind, step.at.ms)
+    wait = step.find(SpanKind.WAIT, native)
     if wait is None:
         alike = [one for one in _open_waits(step, owner) if one.mark == mark]
         alike = [one for one in alike if one.wait_kind is signal.kind]
         if signal.wait is None and len(alike) >= max(len(calls), 1):
             return  # each call that it could be for is waiting already, so it is a copy
-        wait = create(step, SpanKind.WAIT, signal.wait or step.cause.id, owner)
+        wait = create(step, SpanKind.WAIT, native, owner)
     elif wait.start_seen:
         return
     wait.wait_kind, wait.mark, wait.inside_run = signal.kind, mark, signal.inside_run
