@@ -26,12 +26,13 @@ def of_child(name, **event):
 
 
 def attempt(*work, stop="stop", usage=USAGE, **ids):
+    request = f"{ids.get('run', 'run')}:model:1"
     return [
         hook("llm_input", **ids),
-        hook("model_call_started", callId="run:model:1", **ids),
+        hook("model_call_started", callId=request, **ids),
         hook(
             "model_call_ended",
-            callId="run:model:1",
+            callId=request,
             outcome="error" if stop == "error" else "completed",
             **ids,
         ),
