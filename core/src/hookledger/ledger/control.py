@@ -5,7 +5,7 @@ from typing import Any
 from attrs import Factory, define
 
 from hookledger.contract.errors import DamageError, LedgerError
-from hookledger.contract.events import Approval, Gap
+from hookledger.contract.events import Approval, Gap, Generation
 from hookledger.contract.wire import from_json, to_json
 from hookledger.ledger import files
 from hookledger.ledger.layout import Layout
@@ -63,6 +63,7 @@ class Control:
 
     `released` holds the approvals of earlier digests whose queued signals may still be appended.
     `discarded` names segment files that are to be deleted once this is published.
+    `restored` stands in for the declarations that damage took from rows which are still there.
     """
 
     format: int
@@ -78,6 +79,7 @@ class Control:
     segments: list[Segment] = Factory(list)
     gaps: list[Gap] = Factory(list)
     discarded: list[str] = Factory(list)
+    restored: list[Generation] = Factory(list)
     last_delivery_ms: dict[str, int] = Factory(dict)
 
     @property
@@ -95,7 +97,7 @@ def parse_control(plain: Any) -> Control:
         control = from_json(plain, Control)
         if control.schemas:
             return control
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         pass
     raise DamageError("the control file is malformed; run `hookledger ledger recover`")
 

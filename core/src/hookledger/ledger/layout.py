@@ -46,7 +46,12 @@ class Layout:
 
     @property
     def exists(self) -> bool:
-        return self.control.exists() or self.checkpoint.exists()
+        """Whether there is a ledger here, whole or not."""
+        return (
+            self.control.exists()
+            or self.checkpoint.exists()
+            or any(self.segments.glob("[0-9]*.jsonl*"))
+        )
 
     def require(self) -> None:
         if not self.exists:

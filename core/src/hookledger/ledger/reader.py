@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import orjson
 
-from hookledger.contract.errors import StaleCursorError
-from hookledger.contract.events import Gap, Generation
+from hookledger.contract.errors import DamageError, StaleCursorError
+from hookledger.contract.events import Generation
 from hookledger.contract.wire import from_json
 from hookledger.ledger import segments
+from hookledger.ledger.chain import Gaps
 from hookledger.ledger.control import CHAIN_START, Control, Segment, read_control
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.rows import Cursor, Row, is_intact
@@ -23,7 +24,8 @@ class Reader:
         self._layout = layout
         self.control: Control = read_control(layout)
         current_schema(layout, self.control)
-        self._gaps: dict[int, Gap] = {gap.first_seq: gap for gap in self.control.gaps}
+        self._bridges = Gaps(self.control.gaps).bridge
+        self._restored = {one.generation_id: one for one in self.control.restored}
 
     @property
     def head(self) -> Cursor:
@@ -42,22 +44,21 @@ class Reader:
             if segment.last_seq > after_seq:
                 yield from self.segment_rows(segment, after_seq)
             seq, digest = segment.last_seq, segment.last_hash
-
-    def _bridges(self, last: tuple[int, str], before_next: tuple[int, str]) -> bool:
-        """Whether two places in the chain are the same, or have only recorded gaps between them."""
-        while last != before_next:
-            gap = self._gaps.get(last[0] + 1)
-            if gap is None or gap.hash_before != last[1] or gap.last_seq <= last[0]:
-                return False
-            last = gap.last_seq, gap.hash_after
-        return True
+        if not self._bridges((seq, digest), (head.seq, self.control.head_hash)):
+            raise DamageError(
+                f"the ledger's rows from {seq + 1} on are gone; run `hookledger ledger recover`"
+            )
 
     def segment_rows(self, segment: Segment, after_seq: int = 0) -> Iterator[Row]:
         data = self._bytes(segment)[: segment.size]
         seq, digest, start = segment.first_seq - 1, segment.hash_before, 0
         if after_seq >= segment.first_seq:
             seq, digest, start = _resume_point(data, after_seq) or (seq, digest, start)
-        declared = {one.generation_id: one for one in segments.declarations(data[:start])}
+        declared = self._restored | {
+            one.generation_id: one for one in segments.declarations(data[:start])
+        }
+        # A row is given out once the next link vouches for it, since anyone can redo one hash.
+        held: Row | None = None
         revision, loads = self.control.cursor_revision, orjson.loads
         *lines, stump = data[start:].split(b"\n")
         for number, line in enumerate(lines, data.count(b"\n", 0, start) + 1):
@@ -72,13 +73,18 @@ class Reader:
                 seq, digest, generation_id = row["seq"], row["hash"], row.get("generation_id")
                 if row["type"] == "generation.declared":
                     declared[generation_id] = from_json(row["payload"], Generation)
-            except (KeyError, TypeError, ValueError):
+                generation = declared[generation_id] if generation_id else None
+            except (AttributeError, KeyError, TypeError, ValueError):
                 raise segments.damage(segment, "the row is malformed", number) from None
+            if held:
+                yield held
             if seq > after_seq:
-                yield Row(row, declared.get(generation_id), revision)
+                held = Row(row, generation, revision)
         if stump or (seq, digest) != (segment.last_seq, segment.last_hash):
             problem = f"it ends after row {seq}, and should end with row {segment.last_seq}"
             raise segments.damage(segment, problem, data.count(b"\n") + 1)
+        if held:
+            yield held
 
     def _bytes(self, segment: Segment) -> bytes:
         try:

@@ -2,25 +2,34 @@
 
 import gzip
 import hashlib
+import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import orjson
 
 from hookledger.contract.errors import DamageError
 from hookledger.contract.events import Generation
 from hookledger.contract.wire import from_json
-from hookledger.ledger import files
-from hookledger.ledger.control import Segment
+from hookledger.ledger import files, packing
+from hookledger.ledger.control import Control, Segment
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.rows import is_intact
 
 FULL_BYTES = 4 * 1024 * 1024
 _DECLARATION = b'"type":"generation.declared"'
+FILE_NAME = re.compile(r"(?P<number>[0-9]{8})(\.r(?P<revision>[0-9]{1,18}))?\.jsonl(\.gz)?")
 
 
 def file_name(number: int) -> str:
     return f"{number:08}.jsonl"
+
+
+def revised_name(number: int, revision: int) -> str:
+    """For a segment that a prune or a recovery writes anew, while the old file still counts."""
+    return f"{number:08}.r{revision}.jsonl.gz"
 
 
 def damage(segment: Segment, problem: str, line: int | None = None) -> DamageError:
@@ -28,6 +37,13 @@ def damage(segment: Segment, problem: str, line: int | None = None) -> DamageErr
     return DamageError(
         f"the ledger is damaged at {place}: {problem}; run `hookledger ledger recover`"
     )
+
+
+def stored_bytes(layout: Layout, segment: Segment) -> bytes | None:
+    try:
+        return (layout.segments / segment.file).read_bytes()
+    except FileNotFoundError:
+        return None
 
 
 def read_segment(layout: Layout, segment: Segment) -> bytes:
@@ -45,7 +61,7 @@ def read_segment(layout: Layout, segment: Segment) -> bytes:
 
 def store_sealed(layout: Layout, segment: Segment, name: str, data: bytes) -> None:
     """Pack `data` into the file `name`, and point the catalog's entry at that."""
-    packed = gzip.compress(data, compresslevel=4, mtime=0)
+    packed = packing.pack(data)
     files.replace(layout.segments / name, packed)
     segment.file, segment.size, segment.sealed = name, len(data), True
     segment.sha256 = hashlib.sha256(packed).hexdigest()
@@ -59,7 +75,8 @@ def declarations(data: bytes) -> Iterator[Generation]:
         if end < 0:
             return
         if is_intact(data[start:end]):
-            yield from_json(orjson.loads(data[start:end])["payload"], Generation)
+            with suppress(KeyError, TypeError, ValueError):  # `verify` names such a row
+                yield from_json(orjson.loads(data[start:end])["payload"], Generation)
 
 
 def is_as_left(segment: Segment, data: bytes) -> bool:
@@ -75,3 +92,33 @@ def is_as_left(segment: Segment, data: bytes) -> bool:
             return False
     opening = b'{"seq":%d,' % (segment.last_seq + 1 + len(whole))
     return stump[: len(opening)] == opening[: len(stump)]
+
+
+def _unlisted(layout: Layout, control: Control) -> list[Path]:
+    listed = {*(segment.file for segment in control.segments), *control.discarded}
+    return sorted(path for path in layout.segments.glob("*") if path.name not in listed)
+
+
+def leftovers(layout: Layout, control: Control) -> list[Path]:
+    """The files of a commit that never came about. Their rows are all in the spool or elsewhere."""
+    unlisted = _unlisted(layout, control)
+    present = {path.name for path in unlisted}
+    expected = {revised_name(one.number, control.revision + 1) for one in control.segments}
+    expected |= {f"{one.file}.gz" for one in control.segments if one.sha256 is None}
+    number = control.segments[-1].number + 1 if control.segments else 1
+    while (name := file_name(number)) in present and _begins_as_rows(layout.segments / name):
+        expected |= {name, f"{name}.gz"}
+        number += 1
+    return [path for path in unlisted if path.name in expected or path.suffix == ".draft"]
+
+
+def _begins_as_rows(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'{"seq":'.startswith(file.read(7))
+
+
+def strays(layout: Layout, control: Control) -> list[Path]:
+    """The files that no writer of this catalog made, but for hidden ones such as `.DS_Store`."""
+    explained = leftovers(layout, control)
+    found = (path for path in _unlisted(layout, control) if path not in explained)
+    return [path for path in found if not path.name.startswith(".")]

@@ -4,17 +4,15 @@ Rows are flushed, then the checkpoint is saved, then the control is published. R
 checkpoint are cut off and written again from the spool; a control behind it is published again.
 """
 
-import os
 import sqlite3
 from collections.abc import Iterable
 
 from hookledger.contract.errors import DamageError
 from hookledger.contract.schema import build_schema
-from hookledger.ledger import files, keys
-from hookledger.ledger.checkpoint import Checkpoint
+from hookledger.ledger import files, keys, quarantine, segments
+from hookledger.ledger.checkpoint import Checkpoint, is_corruption
 from hookledger.ledger.control import FORMAT, Control, SchemaEra, publish, read_control
 from hookledger.ledger.layout import Layout
-from hookledger.ledger.machine_clock import wall_ms
 from hookledger.ledger.schemas import build_version, store_schema
 from hookledger.ledger.writer import Writer
 
@@ -27,10 +25,6 @@ def create_root(layout: Layout) -> None:
             files.make_dir(folder)
         if layout.exists:
             return
-        if any(layout.segments.iterdir()):
-            raise DamageError(
-                f"{layout.root} has segments but no control file; move it away and run init again"
-            )
         privacy_epoch = keys.new_id()
         keys.write_keys(layout, keys.Keys(keys.new_key(), {privacy_epoch: keys.new_key()}))
         store_schema(layout, build_schema())
@@ -48,16 +42,17 @@ class Transaction:
         for folder in (layout.segments, layout.spool, layout.outbox):
             files.make_dir(folder)
         try:
-            self.checkpoint = Checkpoint(layout)
-            saved = self.checkpoint.control()
+            self.checkpoint, saved = _open_checkpoint(layout)
         except sqlite3.DatabaseError as error:
             if not is_corruption(error):
                 raise
             discard_checkpoint(layout)
-            self.checkpoint, saved = Checkpoint(layout), None
+            self.checkpoint, saved = _open_checkpoint(layout)
         try:
             self.control = self._settle(saved)
             self.writer = Writer(layout, self.control)
+            for path in segments.leftovers(layout, self.control):
+                path.unlink()
         except BaseException:
             self.close()
             raise
@@ -68,18 +63,24 @@ class Transaction:
         except DamageError:
             if saved is None:
                 raise
+            return self._publish_again(saved, is_damage=True)
+        if saved and saved != published:
+            if saved.root_id == published.root_id and saved.commit > published.commit:
+                return self._publish_again(saved, is_damage=saved.commit > published.commit + 1)
+            # Its state is of another time or root, and would write into sealed generations.
+            self.checkpoint.close()
+            discard_checkpoint(self.layout)
+            self.checkpoint = Checkpoint(self.layout)
+        self._delete_discarded(published)
+        return published
+
+    def _publish_again(self, saved: Control, *, is_damage: bool) -> Control:
+        layout = self.layout
+        if is_damage:
             # Recording goes on from the checkpoint's copy; `verify` still finds the evidence.
-            evidence = self.layout.control.read_bytes() if self.layout.control.exists() else b""
-            files.replace(self.layout.damaged_control, evidence)
-        else:
-            if (
-                saved is None
-                or saved.root_id != published.root_id
-                or saved.commit <= published.commit
-            ):
-                self._delete_discarded(published)
-                return published
-        publish(self.layout, saved)
+            evidence = layout.control.read_bytes() if layout.control.exists() else b""
+            files.replace(layout.damaged_control, evidence)
+        publish(layout, saved)
         self._delete_discarded(saved)
         return saved
 
@@ -87,7 +88,7 @@ class Transaction:
         """Whether no one has written since this did."""
         try:
             saved, published = self.checkpoint.control(), read_control(self.layout)
-        except DamageError:
+        except (DamageError, sqlite3.DatabaseError):
             return False
         is_same = published.root_id == self.control.root_id and saved == published
         return is_same and published.commit == self.control.commit and self.writer.is_undisturbed()
@@ -107,12 +108,17 @@ class Transaction:
         self.checkpoint.close()
 
 
-def is_corruption(error: BaseException) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+def _open_checkpoint(layout: Layout) -> tuple[Checkpoint, Control | None]:
+    checkpoint = Checkpoint(layout)
+    try:
+        return checkpoint, checkpoint.control()
+    except BaseException:
+        checkpoint.close()
+        raise
 
 
 def discard_checkpoint(layout: Layout) -> None:
     """The ledger is whole without it; sessions that were open start new generations."""
-    files.make_dir(layout.quarantine)
-    os.rename(layout.checkpoint, layout.quarantine / f"checkpoint-{wall_ms()}.sqlite")
+    quarantine.keep(layout, layout.checkpoint)
+    layout.checkpoint.with_name(f"{layout.checkpoint.name}-journal").unlink(missing_ok=True)
+    layout.checkpoint.unlink()

@@ -3,19 +3,28 @@
 Its caller holds the writer's lock, and anchors what `flush` wrote by saving the control.
 """
 
+import hashlib
 import os
 from typing import Any
 
 import orjson
 
 from hookledger.contract.clock import parse_time
-from hookledger.contract.events import Event, Generation, Payload, SegmentOpened, Time
+from hookledger.contract.events import (
+    Event,
+    Generation,
+    Payload,
+    SchemaAdvanced,
+    SegmentOpened,
+    Time,
+)
+from hookledger.contract.schema import InvalidRowError, Schema, build_schema
 from hookledger.contract.wire import to_json
 from hookledger.ledger import files, segments
-from hookledger.ledger.control import Control, Segment
+from hookledger.ledger.control import Control, SchemaEra, Segment
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.rows import hashed_line, row_hash
-from hookledger.ledger.schemas import current_schema
+from hookledger.ledger.schemas import build_version, current_schema, store_schema
 
 
 class Writer:
@@ -78,6 +87,29 @@ class Writer:
         self._add_own(segment, time, header)
         return segment
 
+    def advance(self, time: Time, schema: Schema, minimum_build: str, release: str) -> None:
+        """Go on under `schema`, which the caller has proved to be a superset."""
+        self._advance(self.segment_for(time), time, schema, minimum_build, release)
+
+    def _advance(
+        self, segment: Segment, time: Time, schema: Schema, minimum_build: str, release: str
+    ) -> None:
+        control = self.control
+        advanced = SchemaAdvanced(
+            prior_schema_digest=control.schemas[-1].digest,
+            next_schema_digest=schema.digest,
+            artifact_digest=hashlib.sha256(schema.text).hexdigest(),
+            compatible_readers=f">={minimum_build}",
+            minimum_build=minimum_build,
+            release=release,
+            segment=segment.number,
+            byte_offset=segment.size,
+        )
+        store_schema(self._layout, schema)
+        control.schemas.append(SchemaEra(schema.digest, control.head_seq + 1, minimum_build))
+        self.schema = build_schema() if schema.digest == build_schema().digest else schema
+        self._add_own(segment, time, advanced)
+
     def _add_own(
         self, segment: Segment, time: Time, payload: Payload, generation_id: str | None = None
     ) -> None:
@@ -102,7 +134,16 @@ class Writer:
         row["prev"] = control.head_hash
         body = orjson.dumps(row)[:-1]
         digest = row["hash"] = row_hash(body)
-        self.schema.validate(row)
+        try:
+            self.schema.validate(row)
+        except InvalidRowError:
+            if self.schema is build_schema():
+                raise
+            # A root of an earlier build keeps its schema until that would cost it a row.
+            build_schema().validate(row)
+            self._advance(segment, event.time, build_schema(), build_version(), build_version())
+            self._add(segment, event)
+            return
         line = hashed_line(body, digest)
         self._unwritten.append(line)
         self._latest_at = max(self._latest_at, event.time.at)

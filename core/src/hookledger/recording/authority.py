@@ -1,10 +1,16 @@
-"""What each kind of intent does to the ledger. It runs once, inside a transaction."""
+"""What each kind of intent does to the ledger. It runs once, inside a transaction.
+
+The checkpoint knows which intents are applied. Should it be lost, each sees that in the control.
+"""
 
 from collections.abc import Callable
 
 from hookledger.contract import events
 from hookledger.contract.clock import Instant, format_time
+from hookledger.contract.errors import LedgerError
+from hookledger.contract.schema import Schema
 from hookledger.contract.wire import from_json
+from hookledger.ledger import keys
 from hookledger.ledger.control import Epoch
 from hookledger.ledger.outbox import Intent
 from hookledger.ledger.transaction import Transaction
@@ -20,6 +26,8 @@ def _write(transaction: Transaction, intent: Intent, payload: events.Payload) ->
 
 def _candidate(transaction: Transaction, state: State, intent: Intent) -> None:
     control = transaction.control
+    if control.epoch and control.epoch.epoch_id == derived_id(intent.id, "epoch"):
+        return
     approvals = from_json(intent.details["approvals"], tuple[events.Approval, ...])
     # What waits in the queue under an earlier approval was approved when it came.
     earlier = (*control.released, *(control.epoch.approvals if control.epoch else ()))
@@ -47,9 +55,22 @@ def _activate(transaction: Transaction, state: State, intent: Intent) -> None:
 
 def _rotate_key(transaction: Transaction, state: State, intent: Intent) -> None:
     control = transaction.control
+    if control.privacy_epoch == intent.details["privacy_epoch"]:
+        return
     prior, control.privacy_epoch = control.privacy_epoch, intent.details["privacy_epoch"]
     rotated = events.KeyRotated(prior_privacy_epoch=prior, privacy_epoch=control.privacy_epoch)
     _write(transaction, intent, rotated)
+
+
+def _advance(transaction: Transaction, state: State, intent: Intent) -> None:
+    details = intent.details
+    if transaction.control.schemas[-1].digest == details["prior_schema_digest"]:
+        transaction.writer.advance(
+            events.Time(format_time(intent.at_ms)),
+            Schema(details["schema"].encode()),
+            details["minimum_build"],
+            details["release"],
+        )
 
 
 def _end(transaction: Transaction, state: State, intent: Intent) -> None:
@@ -59,9 +80,22 @@ def _end(transaction: Transaction, state: State, intent: Intent) -> None:
         transaction.writer.append(event, generation)
 
 
-APPLY: dict[str, Callable[[Transaction, State, Intent], None]] = {
+_APPLY: dict[str, Callable[[Transaction, State, Intent], None]] = {
     "candidate": _candidate,
     "activate": _activate,
     "rotate_key": _rotate_key,
+    "advance": _advance,
     "end": _end,
 }
+
+
+def apply(transaction: Transaction, state: State, intent: Intent) -> None:
+    if intent.kind not in _APPLY:
+        raise LedgerError(f"a later build left a change ({intent.kind}) to finish; upgrade")
+    _APPLY[intent.kind](transaction, state, intent)
+
+
+def finish(transaction: Transaction, intent: Intent) -> None:
+    """What must wait for the commit. The intent stays until this is done, so it may run twice."""
+    if intent.kind == "rotate_key":
+        keys.destroy_other_epoch_keys(transaction.layout, transaction.control.privacy_epoch)

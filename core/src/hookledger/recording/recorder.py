@@ -15,11 +15,12 @@ from hookledger.contract.clock import Instant
 from hookledger.contract.errors import DamageError, LedgerError
 from hookledger.contract.schema import InvalidRowError
 from hookledger.ledger import files, outbox, spool
+from hookledger.ledger.checkpoint import as_os_error, is_corruption
 from hookledger.ledger.control import Control
 from hookledger.ledger.keys import read_keys
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.machine_clock import wall_ms
-from hookledger.ledger.transaction import Transaction, discard_checkpoint, is_corruption
+from hookledger.ledger.transaction import Transaction, discard_checkpoint
 from hookledger.recording import authority
 from hookledger.recording.builder import build
 from hookledger.recording.builder.shelves import State
@@ -63,10 +64,11 @@ class Recorder:
                 self.close()
                 if not isinstance(error, sqlite3.Error):
                     raise
-                if is_corruption(error):
-                    discard_checkpoint(self.layout)
+                if not is_corruption(error):
+                    raise as_os_error(self.layout, error) from error
+                discard_checkpoint(self.layout)
                 raise LedgerError(
-                    f"cannot use {self.layout.checkpoint} ({error}); see to the disk and try again"
+                    f"{self.layout.checkpoint} was damaged and is now set aside; try again"
                 ) from error
 
     def drain(self) -> None:
@@ -83,8 +85,9 @@ class Recorder:
         for path, intent in outbox.intents(self.layout):
             if transaction.checkpoint.is_new(intent.id):
                 state = State(transaction.checkpoint)
-                authority.APPLY[intent.kind](transaction, state, intent)
+                authority.apply(transaction, state, intent)
                 transaction.commit(state.changes())
+            authority.finish(transaction, intent)
             path.unlink()
 
     def _drain(self, transaction: Transaction) -> None:
@@ -120,7 +123,7 @@ class Recorder:
         if epoch is None or self.registry.unresolved(epoch.digests):
             return {}
         if (key := read_keys(self.layout).epochs.get(control.privacy_epoch)) is None:
-            raise DamageError("the privacy epoch's key is gone; run `hookledger ledger rotate-key`")
+            raise DamageError("the privacy epoch's key is gone; run `hookledger ledger recover`")
         idle_ms = int(self.intake.config.idle_hours * 3_600_000)
         terms = Terms(epoch.epoch_id, epoch.activated_ms, control.privacy_epoch, key, idle_ms, {})
         return {HOST_LANE: terms} | {
