@@ -1,10 +1,12 @@
 """The real Codex, wired by `hookledger init` and driven against a scripted model."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
 from live_codex import LiveCodex, install_codex
+from support import BIN
 
 from hookledger import Ledger, SpanKind
 
@@ -82,6 +84,15 @@ def test_untrusted_hooks_record_nothing_and_doctor_says_why(codex, recorded):
     assert "trust the hookledger hooks" in json.dumps(findings)
 
 
+@pytest.mark.parametrize(("key", "runs"), [("description", True), ("version", False)])
+def test_init_warns_of_just_the_keys_that_disable_the_file(codex, recorded, home, key, runs):
+    (home / ".codex").mkdir()
+    (home / ".codex" / "hooks.json").write_text(json.dumps({key: "1"}))
+    assert ("Remove the key" not in codex.hookledger(*INIT).stdout) == runs
+    codex.play("basic")
+    assert bool(list(recorded.spans())) == runs
+
+
 def test_codex_is_recorded_inside_a_declared_command(codex, recorded, assert_matches_truth):
     codex.hookledger(*INIT)
     run = ("codex", "exec", "--skip-git-repo-check", "Do it.")
@@ -93,7 +104,9 @@ def test_codex_is_recorded_inside_a_declared_command(codex, recorded, assert_mat
 
 def test_a_declared_command_runs_in_a_sandbox_that_makes_the_root_read_only(codex):
     codex.hookledger(*INIT)
-    truth = codex.play("given_command", command="hookledger exec -- sh -c 'echo ran; exit 3'")
+    # Codex's login shell sets a PATH of its own.
+    command = shlex.join([str(BIN / "hookledger"), "exec", "--", "sh", "-c", "echo ran; exit 3"])
+    truth = codex.play("given_command", command=command)
     result = truth["tool_calls"][0]["result_sent_to_model"]
     assert "exited with code 3" in result
     assert "ran" in result.splitlines()

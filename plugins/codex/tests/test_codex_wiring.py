@@ -72,7 +72,7 @@ def test_a_project_gets_its_own_file_and_must_be_trusted_too(cli, home, tmp_path
     assert "trust the folder" in words(cli(*INIT, "--project", tmp_path))
     assert "Stop" in table(tmp_path / ".codex" / "hooks.json")
     assert not (home / ".codex").exists()
-    cli("uninstall")
+    cli("uninstall", "--project", tmp_path)
     assert "hookledger-codex" not in (tmp_path / ".codex" / "hooks.json").read_text()
 
 

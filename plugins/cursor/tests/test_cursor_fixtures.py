@@ -52,9 +52,9 @@ def test_calls_and_whose_they_are(ledger, truth):
     turns = dict(enumerate((turn.span_id for turn in of_kind(ledger, SpanKind.TURN)), 1))
     agents = zip(truth["subagents"], of_kind(ledger, SpanKind.AGENT), strict=True)
     agent_ids = {real["subagent_id"]: agent.span_id for real, agent in agents}
-    in_sessions = [call for call in truth["tool_calls"] if call["conversation_id"]]
-    for call, real in zip(of_kind(ledger, SpanKind.TOOL), in_sessions, strict=True):
+    for call, real in zip(of_kind(ledger, SpanKind.TOOL), truth["tool_calls"], strict=True):
         assert call.name == real["name"]
+        assert bool(call.parent_span_id) == bool(real["conversation_id"])
         assert_same_outcome(call, real)
         assert call.turn_span_id == turns.get(real["turn"])
         assert call.agent_span_id == agent_ids.get(real["subagent_id"])
@@ -65,8 +65,7 @@ def test_calls_and_whose_they_are(ledger, truth):
         elif real["duration_ms"]:
             assert not call.duration_ms.is_observed
             assert call.duration_ms.upper_bound == round(real["duration_ms"])
-    lost = sum(refusal.count for refusal in ledger.status().refusals)
-    assert lost == len(truth["tool_calls"]) - len(in_sessions)
+    assert not ledger.status().refusals
 
 
 def test_subagents_and_compactions(ledger, truth):

@@ -105,7 +105,7 @@ def test_a_project_gets_its_own_file_which_stays_valid_after_uninstall(cli, home
     assert "Trust the workspace" in words(cli(*INIT, "--project", tmp_path))
     assert "stop" in table(path)
     assert not (home / ".cursor").exists()
-    cli("uninstall")
+    cli("uninstall", "--project", tmp_path)
     assert json.loads(path.read_text()) == {"version": 1, "hooks": {}}
 
 

@@ -22,8 +22,8 @@ _PROFILE = {
     # A killed process says nothing.
     Capability.SESSION_END: Support.CONDITIONAL,
     Capability.TURN_START: Support.NATIVE,
-    # A prompt that another hook refuses has no end. On an API error, the last request is the end.
-    Capability.TURN_END: Support.CONDITIONAL,
+    # A turn that fails on the API has no end of its own; its last request stands for one.
+    Capability.TURN_END: Support.DERIVED,
     Capability.TOOL_START: Support.NATIVE,
     # A call that is refused, fails outside the shell or is left running has no end.
     Capability.TOOL_END: Support.CONDITIONAL,

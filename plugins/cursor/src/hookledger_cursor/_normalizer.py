@@ -10,20 +10,21 @@ from hookledger.plugin import (
     AgentLink,
     AgentStart,
     Compaction,
-    Dropped,
     Envelope,
+    Fingerprint,
     Outcome,
     Scope,
     SessionEnd,
     SessionStart,
     Signal,
+    Source,
     Tokens,
     ToolEnd,
     TurnEnd,
     TurnStart,
     UsageReport,
 )
-from hookledger_cursor._tools import task_call, tool_end, tool_start, workspace_root
+from hookledger_cursor._tools import call_id, task_call, tool_end, tool_start, workspace_root
 
 _OUTCOMES: dict[str | None, Outcome] = {
     "completed": Outcome.SUCCEEDED,
@@ -32,11 +33,11 @@ _OUTCOMES: dict[str | None, Outcome] = {
 }
 
 
-def normalize(event: Envelope) -> Iterator[Signal | Dropped]:
+def normalize(event: Envelope) -> Iterator[Signal]:
     name, scope = event.text("hook_event_name"), _scope(event)
     if scope is None:
         if name in ("postToolUse", "postToolUseFailure"):
-            yield Dropped(1)
+            yield from _call_of_no_session(event)
         return
     # Shell, MCP, read and edit events are left out: each is the twin of a generic tool event.
     match name:
@@ -79,12 +80,19 @@ def _scope(event: Envelope) -> Scope | None:
         return None
     # Where there is no turn, generation_id repeats the conversation's id.
     generation = event.id("generation_id")
-    return Scope(
-        session,
-        turn=None if launcher or generation == conversation else generation,
-        project=event.redact.project(workspace_root(event)),
-        harness_version=event.text("cursor_version"),
-    )
+    turn = None if launcher or generation == conversation else generation
+    return evolve(_scope_named(event, session), turn=turn)
+
+
+def _scope_named(event: Envelope, session: Fingerprint) -> Scope:
+    project = event.redact.project(workspace_root(event))
+    return Scope(session, project=project, harness_version=event.text("cursor_version"))
+
+
+def _call_of_no_session(event: Envelope) -> Iterator[Signal]:
+    """After a compaction, a call may come with empty ids. It is kept, in a tree of its own."""
+    if call := call_id(event):
+        yield tool_end(event, evolve(_scope_named(event, call), source=Source.HOST))
 
 
 def _status(event: Envelope) -> Outcome:

@@ -61,17 +61,21 @@ def task_call(subagent: Fingerprint) -> Call:
     return Call(subagent, "Task", ToolClass.DELEGATE)
 
 
+def call_id(event: Envelope) -> Fingerprint | None:
+    native = event.id("tool_use_id")
+    # An edit can be a Read and then a Write under one id.
+    is_read = event.text("tool_name") == "Read"
+    return event.redact.fingerprint(native, "Read") if native and is_read else native
+
+
 def _call(event: Envelope) -> Call | None:
-    call_id, name = event.id("tool_use_id"), event.text("tool_name") or ""
-    if call_id is None:
+    identity, name = call_id(event), event.text("tool_name") or ""
+    if identity is None:
         return None
-    if name == "Read":
-        # An edit can be a Read and then a Write under one id.
-        call_id = event.redact.fingerprint(call_id, name)
     arguments = event.parsed("tool_input")
     path = arguments.text("file_path") if name in _FILE_TOOLS else None
     return Call(
-        call_id,
+        identity,
         name or None,
         ToolClass.MCP if name.startswith("MCP:") else _CLASSES.get(name, ToolClass.OTHER),
         input=event.content("tool_input"),

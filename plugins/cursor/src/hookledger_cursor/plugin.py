@@ -6,7 +6,6 @@ from pathlib import Path
 from hookledger.plugin import (
     Capability,
     Delivery,
-    Dropped,
     Envelope,
     EventAdapter,
     ShellOrigin,
@@ -56,7 +55,7 @@ def hookledger_event_adapter() -> EventAdapter:
 
 
 @hookimpl
-def hookledger_normalize(delivery: Delivery) -> Iterable[Signal | Dropped]:
+def hookledger_normalize(delivery: Delivery) -> Iterable[Signal]:
     from hookledger_cursor._normalizer import normalize
 
     return normalize(delivery.envelope) if delivery.channel is None else ()
