@@ -1,1 +1,54 @@
-"""Time, token and tool reports for hookledger."""
+"""Where the time and the tokens went: figures from a root's ledger, each with how well it is known.
+
+`Reports` answers the questions; the other names are what it takes and returns.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hookledger_reports._figures import (
+        Activity,
+        Alert,
+        Call,
+        Group,
+        Hooks,
+        Node,
+        Project,
+        Session,
+        SessionDetail,
+        TimeSplit,
+        Tokens,
+        ToolStats,
+        Totals,
+        Turn,
+    )
+    from hookledger_reports._reports import Reports
+    from hookledger_reports._scope import Scope
+
+__all__ = [
+    "Activity",
+    "Alert",
+    "Call",
+    "Group",
+    "Hooks",
+    "Node",
+    "Project",
+    "Reports",
+    "Scope",
+    "Session",
+    "SessionDetail",
+    "TimeSplit",
+    "Tokens",
+    "ToolStats",
+    "Totals",
+    "Turn",
+]
+
+if not TYPE_CHECKING:
+    # Every command and every cold hook imports this package, on the way to its `plugin`.
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = {"Reports": "_reports", "Scope": "_scope"}.get(name, "_figures")
+        return getattr(import_module(f"{__name__}.{home}"), name)

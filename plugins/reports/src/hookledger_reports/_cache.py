@@ -1,0 +1,155 @@
+"""A SQLite file that follows the ledger, and is made again whenever it cannot be trusted."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache, cached_property
+from hashlib import sha256
+from importlib.metadata import version
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, TypeVar
+
+from hookledger import Cursor, Ledger, LedgerError, Row, StaleCursorError
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+_BATCH_ROWS = 10_000
+_ATTEMPTS = 3
+# These are faults of the machine, which a new file would meet too.
+_NOT_THE_FILE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
+
+
+class UnusableCacheError(Exception):
+    """The file was made by another build, or holds what we never wrote."""
+
+
+def folder_of(ledger: Ledger) -> Path:
+    return ledger.plugin_dir("reports")
+
+
+def owner_only(path: str | Path, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps out other threads too, since each opens the file for itself."""
+    with open(path, "ab", opener=owner_only) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def recall(db: sqlite3.Connection, key: str) -> Any:
+    found = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return found[0] if found else None
+
+
+def remember(db: sqlite3.Connection, key: str, value: Any) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+
+@cache
+def _build() -> str:
+    return f"{version('hookledger-core')} {version('hookledger-reports')}"
+
+
+class Cache:
+    name: ClassVar[str]
+    schema: ClassVar[str]
+
+    def __init__(self, ledger: Ledger, progress: Progress | None) -> None:
+        self._ledger = ledger
+        self._progress = progress or (lambda done, total: None)
+
+    def fold(self, db: sqlite3.Connection, rows: Iterator[Row]) -> None:
+        """Take in the next rows. They are committed together with the cursor."""
+        raise NotImplementedError
+
+    def prepare(self, db: sqlite3.Connection) -> None:
+        """Take in what has changed outside the ledger."""
+
+    def ask(self, question: Callable[[sqlite3.Connection], T]) -> T:
+        """Answer from a file that has caught up with the ledger."""
+        path = self._folder() / f"{self.name}.sqlite"
+        with locked(path.with_suffix(".lock")):
+            for _ in range(_ATTEMPTS):
+                try:
+                    with closing(self._connect(path)) as db:
+                        self._open(db)
+                        self._catch_up(db)
+                        return question(db)
+                except (sqlite3.DatabaseError, StaleCursorError, UnusableCacheError) as error:
+                    fault = error
+                    if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_THE_FILE:
+                        break
+                    path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+                    path.unlink(missing_ok=True)
+        raise LedgerError(f"{path} cannot be built ({fault}); check the disk, and try again")
+
+    def _folder(self) -> Path:
+        try:
+            folder = folder_of(self._ledger)
+            if os.access(folder, os.W_OK):
+                return folder
+        except OSError:
+            pass
+        # A root that cannot be written can still be reported on.
+        return Path(self._scratch.name)
+
+    @cached_property
+    def _scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="hookledger-reports-")
+
+    def _connect(self, path: Path) -> sqlite3.Connection:
+        # SQLite gives its journal the mode of the file that it finds.
+        os.close(owner_only(path, os.O_CREAT | os.O_RDONLY))
+        return sqlite3.connect(path)
+
+    def _open(self, db: sqlite3.Connection) -> None:
+        stamp = int(sha256(f"{_build()} {self.schema}".encode()).hexdigest()[:7], 16) + 1
+        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000")
+        (found,) = db.execute("PRAGMA user_version").fetchone()
+        if found == 0:
+            db.executescript(
+                f"BEGIN; CREATE TABLE meta (key TEXT PRIMARY KEY, value); {self.schema}"
+                f"PRAGMA user_version = {stamp}; COMMIT"
+            )
+        elif found != stamp:
+            raise UnusableCacheError("another build made it")
+
+    def _catch_up(self, db: sqlite3.Connection) -> None:
+        revision = recall(db, "revision")
+        cursor = None if revision is None else Cursor(revision, recall(db, "seq"))
+        head = self._ledger.head()
+        if cursor and cursor.revision != head.revision:
+            raise UnusableCacheError("rows were pruned or recovered")
+        with db:
+            self.prepare(db)
+        if cursor == head:
+            return
+        first = cursor.seq if cursor else 0
+        rows = self._ledger.rows(cursor)
+        for row in rows:
+            if head.seq - first > _BATCH_ROWS:
+                self._progress(row.cursor.seq - first, head.seq - first)
+            batch = _Batch(chain([row], islice(rows, _BATCH_ROWS - 1)))
+            with db:
+                self.fold(db, batch)
+                remember(db, "revision", batch.last.revision)
+                remember(db, "seq", batch.last.cursor.seq)
+
+
+class _Batch(Iterator[Row]):
+    last: Row
+
+    def __init__(self, rows: Iterator[Row]) -> None:
+        self._rows = rows
+
+    def __next__(self) -> Row:
+        self.last = next(self._rows)
+        return self.last

@@ -1,0 +1,100 @@
+"""One session's spans in their places, and the figures of each of its turns."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from hookledger import HookRun, Observation, Span, SpanKind, State, Tree
+from hookledger_reports import _index, _totals
+from hookledger_reports._figures import Hooks, Node, Session, SessionDetail, Turn
+from hookledger_reports._marks import Mark
+from hookledger_reports._prices import Pricer, Prices
+from hookledger_reports._tally import UNNAMED, spend_of, tally
+
+_NO_USAGE: Observation[float] = Observation(State.NOT_APPLICABLE, reason="no_usage")
+
+
+class Loaded(NamedTuple):
+    tree: Tree
+    spans: list[Span]
+    price: Pricer
+
+
+def trees_of(db: Connection, session: int, prices: Prices) -> list[Loaded]:
+    found = db.execute("SELECT id FROM trees WHERE session = ? ORDER BY began_ms, id", (session,))
+    loaded = (_index.load(db, tree_id) for (tree_id,) in found.fetchall())
+    return [Loaded(tree, tree.spans(), prices.pricer(estimates)) for tree, estimates in loaded]
+
+
+def detail(session: Session, trees: list[Loaded]) -> SessionDetail:
+    agents = {one.span_id for each in trees for one in each.spans if one.kind is SpanKind.AGENT}
+    grafts: dict[str | None, list[Loaded]] = defaultdict(list)
+    for each in trees:
+        parent = each.tree.session.parent_span_id if each.tree.session else None
+        grafts[parent if parent in agents else None].append(each)
+    nodes = [node for each in grafts[None] for node in _nodes(each, 0, grafts)]
+    turns: list[Turn] = []
+    for each in grafts[None]:
+        by_turn: dict[str | None, list[Span]] = defaultdict(list)
+        for span in each.spans:
+            by_turn[span.turn_span_id].append(span)
+        by_turn.pop(None, None)
+        for spans in by_turn.values():
+            turns.append(_turn(len(turns) + 1, spans, each.price, grafts))
+    return SessionDetail(session, tuple(turns), tuple(nodes))
+
+
+def _nodes(each: Loaded, base: int, grafts: dict[str | None, list[Loaded]]) -> Iterator[Node]:
+    depths: dict[str | None, int] = {}
+    for span in each.spans:
+        depth = depths[span.span_id] = depths.get(span.parent_span_id, base - 1) + 1
+        if span.usage:
+            marks = Mark.USAGE_IN_PART.value if span.usage_gap else 0
+            spend = _totals.summed((spend_of(one, each.price) for one in span.usage), marks)
+            yield Node(
+                span, each.tree.generation, depth, _totals.tokens(spend), _totals.cost(spend)
+            )
+        else:
+            yield Node(span, each.tree.generation, depth, None, _NO_USAGE)
+        for graft in grafts.get(span.span_id, ()):
+            yield from _nodes(graft, depth + 1, grafts)
+
+
+def _turn(
+    number: int, spans: list[Span], price: Pricer, grafts: dict[str | None, list[Loaded]]
+) -> Turn:
+    turn = spans[0]
+    tallies = [tally(spans, price)]
+    tallies += (
+        tally(graft.spans, graft.price, delegated_as=UNNAMED)
+        for span in spans
+        for graft in grafts.get(span.span_id, ())
+    )
+    runs = [run for span in spans for run in span.hooks]
+    context = turn.context or (
+        Observation(State.UNKNOWN, reason="still_open")
+        if turn.is_open
+        else Observation(State.EXPECTED_BUT_MISSING, reason="not_reported")
+    )
+    use = context.value
+    percent = None
+    if use and use.used_tokens is not None and use.limit_tokens:
+        percent = round(100 * use.used_tokens / use.limit_tokens, 1)
+    return Turn(
+        span_id=turn.span_id,
+        number=number,
+        totals=_totals.totals_of(1, tallies),
+        own_hooks=_hooks([run for run in runs if run.ours]),
+        all_hooks=_hooks([run for run in runs if not run.ours]),
+        context=context,
+        context_percent=percent,
+    )
+
+
+def _hooks(runs: Sequence[HookRun]) -> Hooks | None:
+    if not runs:
+        return None
+    slowest = max(runs, key=lambda run: run.duration_ms)
+    total = round(sum(run.duration_ms for run in runs), 3)
+    return Hooks(sum(run.count for run in runs), total, slowest.duration_ms, slowest.name)

@@ -1,0 +1,234 @@
+"""What reports return. Times are milliseconds, instants count from 1970, and None is not known."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from hookledger import Generation, Observation, Span, to_json
+
+Doing = Literal["working", "tool", "waiting", "paused", "idle"]
+Rule = Literal["repeated_call", "failure_run", "long_wait", "shared_file"]
+
+
+class Figure:
+    def to_json(self) -> dict[str, Any]:
+        """The form that `--json` prints."""
+        return {one.name: plain(getattr(self, one.name)) for one in fields(self)}  # type: ignore[arg-type]
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Figure):
+        return value.to_json()
+    if isinstance(value, tuple | list):
+        return [plain(one) for one in value]
+    return to_json(value) if isinstance(value, Observation) else value
+
+
+@dataclass(frozen=True)
+class TimeSplit(Figure):
+    """The values that the last five have add up to the first.
+
+    A `partial` value is a lower bound. A part with no value is somewhere in the others.
+    """
+
+    wall_ms: Observation[int]
+    model_ms: Observation[int]
+    tool_ms: Observation[int]
+    wait_ms: Observation[int]
+    hook_ms: Observation[int]
+    other_ms: Observation[int]
+
+
+@dataclass(frozen=True)
+class Tokens(Figure):
+    """`input_tokens` includes cache reads and writes. Unless `complete`, `reason` says why not."""
+
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    complete: bool
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Totals(Figure):
+    """The figures of a period, a session, a turn or a tree.
+
+    `unclear_ms` is the part of `time.other_ms` in which a call or a wait was only bounded.
+    `cost_usd` is an estimate, from the `cost_sources`: `harness`, `override` or `library`.
+    `complete` is false if rows were pruned or lost.
+    """
+
+    sessions: int
+    turns: int
+    tool_calls: int
+    failed_calls: int
+    subagents: int
+    waits: int
+    commands: int
+    compactions: int
+    time: TimeSplit
+    unclear_ms: int
+    usage: Tokens | None
+    cost_usd: Observation[float]
+    cost_sources: tuple[str, ...]
+    unpriced_models: tuple[str, ...]
+    complete: bool
+
+
+@dataclass(frozen=True)
+class Group(Figure):
+    """One line of a breakdown. `key` is None for what has no project, model or subagent.
+
+    Turns, calls and time belong to no model or subagent type, so those groups have None for them.
+    """
+
+    key: str | None
+    name: str
+    sessions: int
+    turns: int | None
+    tool_calls: int | None
+    time: TimeSplit | None
+    usage: Tokens | None
+    cost_usd: Observation[float]
+
+
+@dataclass(frozen=True)
+class Project(Figure):
+    fingerprint: str
+    name: str | None
+
+
+@dataclass(frozen=True)
+class Session(Figure):
+    """A session over all its generations, with its subagents."""
+
+    session_id: str
+    adapter: str
+    project: Project | None
+    label: str | None
+    began_ms: int
+    last_ms: int
+    is_open: bool
+    models: tuple[str, ...]
+    totals: Totals
+
+
+@dataclass(frozen=True)
+class Hooks(Figure):
+    """Hook runs, summed whether or not they overlap."""
+
+    count: int
+    total_ms: float
+    slowest_ms: float
+    slowest_name: str | None
+
+
+@dataclass(frozen=True)
+class Turn(Figure):
+    """A turn, with the subagents that it launched.
+
+    `own_hooks` is our timing of our hook, a lower bound. `all_hooks` is the harness's, of every
+    hook. `context` has `used_tokens` and `limit_tokens`.
+    """
+
+    span_id: str
+    number: int
+    totals: Totals
+    own_hooks: Hooks | None
+    all_hooks: Hooks | None
+    context: Observation[Any]
+    context_percent: float | None
+
+
+@dataclass(frozen=True)
+class Node(Figure):
+    """A span in its place. `usage` and `cost_usd` are of its own records, not its children's."""
+
+    span: Span
+    generation: Generation
+    depth: int
+    usage: Tokens | None
+    cost_usd: Observation[float]
+
+    def to_json(self) -> dict[str, Any]:
+        own = {"depth": self.depth, "tokens": plain(self.usage), "cost_usd": plain(self.cost_usd)}
+        return self.span.to_json(self.generation) | own
+
+
+@dataclass(frozen=True)
+class SessionDetail(Figure):
+    """`spans` has each before its children, with one root for each generation."""
+
+    session: Session
+    turns: tuple[Turn, ...]
+    spans: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class ToolStats(Figure):
+    """The calls of one tool. A shell tool's are also in `executables`, one entry for each.
+
+    `failed` is among the `known_outcomes`. The percentiles and `total_ms` are of the `timed` calls;
+    the `bounded` ones took at most `bounded_ms`. `hides_failures` names the adapters whose harness
+    ended calls without saying how.
+    """
+
+    name: str
+    executable: str | None
+    adapters: tuple[str, ...]
+    calls: int
+    known_outcomes: int
+    failed: int
+    denied: int
+    timed: int
+    p50_ms: int | None
+    p95_ms: int | None
+    total_ms: Observation[int]
+    bounded: int
+    bounded_ms: int | None
+    hides_failures: tuple[str, ...]
+    executables: tuple["ToolStats", ...]
+
+
+@dataclass(frozen=True)
+class Call(Figure):
+    span_id: str
+    session_id: str
+    adapter: str
+    name: str
+    executable: str | None
+    opened_ms: int
+    outcome: str
+    duration_ms: Observation[int]
+
+
+@dataclass(frozen=True)
+class Activity(Figure):
+    """What an open session has been doing since `since_ms`.
+
+    `waiting` is for the user, in mid-turn; `idle` is for the next prompt; `paused` is for a clock
+    or a rate limit. `tool` and `executable` are of the call that runs or is held up.
+    """
+
+    session_id: str
+    adapter: str
+    project: Project | None
+    label: str | None
+    state: Doing
+    since_ms: int
+    last_ms: int
+    wait_kind: str | None
+    tool: str | None
+    executable: str | None
+    open_calls: int
+    open_subagents: int
+
+
+@dataclass(frozen=True)
+class Alert(Figure):
+    rule: Rule
+    session_ids: tuple[str, ...]
+    span_ids: tuple[str, ...]
+    at_ms: int
+    message: str

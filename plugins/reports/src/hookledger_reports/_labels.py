@@ -1,0 +1,49 @@
+"""The names that users give to sessions. They are the only thing here that is not a cache."""
+
+import os
+from pathlib import Path
+
+import orjson
+
+from hookledger import Ledger, LedgerError, UsageError
+from hookledger.terminal import printable
+from hookledger_reports._cache import locked, owner_only
+
+LONGEST = 200
+
+
+def _path(ledger: Ledger) -> Path:
+    # Beside the index's folder, so that deleting that loses nothing.
+    return ledger.plugin_dir("labels") / "labels.json"
+
+
+def read_labels(ledger: Ledger) -> dict[str, str]:
+    try:
+        path = _path(ledger)
+    except OSError:
+        return {}  # the folder was never made, and the root cannot be written
+    try:
+        labels = orjson.loads(path.read_text("utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except ValueError:
+        labels = None
+    if not isinstance(labels, dict) or not all(isinstance(one, str) for one in labels.values()):
+        raise LedgerError(f"{path} is not a JSON object of labels; mend or delete it")
+    return labels
+
+
+def write_label(ledger: Ledger, session_id: str, text: str | None) -> None:
+    label = printable(" ".join((text or "").split()))
+    if len(label) > LONGEST:
+        raise UsageError(f"the label has {len(label)} characters; keep it to {LONGEST}")
+    path = _path(ledger)
+    with locked(path.with_suffix(".lock")):
+        labels = read_labels(ledger) | {session_id: label}
+        draft = path.with_suffix(".draft")
+        with open(draft, "wb", opener=owner_only) as file:
+            kept = {key: value for key, value in labels.items() if value}
+            file.write(orjson.dumps(kept, option=orjson.OPT_INDENT_2))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)

@@ -1,0 +1,208 @@
+"""The questions that can be asked of a root."""
+
+import os
+import time
+from pathlib import Path
+from sqlite3 import Connection
+
+from hookledger import Ledger, LedgerError, Tree, UsageError
+from hookledger_reports import _detail, _guard, _labels, _live, _sessions, _sums, _tools, _totals
+from hookledger_reports._cache import Progress
+from hookledger_reports._figures import (
+    Activity,
+    Alert,
+    Call,
+    Group,
+    Session,
+    SessionDetail,
+    ToolStats,
+    Totals,
+)
+from hookledger_reports._index import Index, is_session
+from hookledger_reports._prices import Prices
+from hookledger_reports._scope import EVERYTHING, Scope, minute_of
+from hookledger_reports._tally import UNNAMED, tally
+
+Folder = str | os.PathLike[str]
+_LATEST_GUARDED = 20
+
+
+class Reports:
+    """Safe across threads and processes, with nothing to close.
+
+    Each answer covers every delivery that was acknowledged before the question. If the index is far
+    behind, `progress(done, total)` is called while it catches up.
+
+    A session is named by our id or a prefix of it, by the harness's own id, or by its label. A
+    name that fits none raises `LedgerError`, and one that fits several, `UsageError`.
+    """
+
+    def __init__(self, ledger: Ledger, *, progress: Progress | None = None) -> None:
+        self._ledger = ledger
+        self._index = Index(ledger, progress)
+        self._live = _live.Live(ledger, progress)
+
+    def totals(self, scope: Scope = EVERYTHING) -> Totals:
+        return self._index.ask(lambda db: _sums.totals(db, scope))
+
+    def breakdown(self, by: _sums.By, scope: Scope = EVERYTHING) -> list[Group]:
+        """Local days and weeks (from Monday) come oldest first; the others, dearest first."""
+        if by not in _sums.BREAKDOWNS:
+            raise UsageError(f"there is no breakdown by {by!r}; use {', '.join(_sums.BREAKDOWNS)}")
+        return self._index.ask(lambda db: _sums.breakdown(db, by, scope))
+
+    def sessions(
+        self,
+        scope: Scope = EVERYTHING,
+        *,
+        search: str | None = None,
+        only_open: bool = False,
+        order: _sessions.Order = "recent",
+        ascending: bool = False,
+        limit: int | None = 50,
+        offset: int = 0,
+    ) -> list[Session]:
+        """The sessions that were at work in the scope, each with the totals of its whole life.
+
+        `search` is part of a label or of a project's name, or the start of an id.
+        """
+        labels = _labels.read_labels(self._ledger)
+        chosen = _sessions.matching(scope, search, only_open, labels)
+        page = _sessions.page(order, ascending, limit, offset)
+
+        def listed(db: Connection) -> list[Session]:
+            keys = _sessions.select(db, "id", chosen, page)
+            return [_sessions.describe(db, key, labels) for key in keys]
+
+        return self._index.ask(listed)
+
+    def count_sessions(
+        self, scope: Scope = EVERYTHING, *, search: str | None = None, only_open: bool = False
+    ) -> int:
+        """How many `sessions` would list with no limit."""
+        chosen = _sessions.matching(scope, search, only_open, _labels.read_labels(self._ledger))
+        return int(self._index.ask(lambda db: _sessions.select(db, "count(*)", chosen))[0])
+
+    def session(self, name: str | None = None, *, folder: Folder | None = None) -> Session:
+        """With no name: the latest of the project that holds `folder`, or else the latest."""
+        labels = _labels.read_labels(self._ledger)
+        return self._index.ask(
+            lambda db: _sessions.describe(db, self._find(db, name, folder, labels), labels)
+        )
+
+    def detail(self, name: str | None = None, *, folder: Folder | None = None) -> SessionDetail:
+        """A session, found as by `session`, with its turns and spans."""
+        labels = _labels.read_labels(self._ledger)
+
+        def load(db: Connection) -> tuple[Session, list[_detail.Loaded]]:
+            key = self._find(db, name, folder, labels)
+            return _sessions.describe(db, key, labels), _detail.trees_of(
+                db, key, self._index.prices
+            )
+
+        return _detail.detail(*self._index.ask(load))
+
+    def _find(
+        self, db: Connection, name: str | None, folder: Folder | None, labels: dict[str, str]
+    ) -> int:
+        if name is None:
+            place = None if folder is None else Path(os.path.abspath(folder))
+            around = () if place is None else (place, *place.parents)
+            found = _sessions.latest(db, [self._ledger.project_fingerprint(one) for one in around])
+            if found is None:
+                raise LedgerError(
+                    "no session is recorded yet; work with your agent, or run `hookledger doctor`"
+                )
+            return found
+        name = name.strip()
+        keys = _sessions.named(db, name, self._ledger.session_id(name) if name else "", labels)
+        if not keys:
+            raise LedgerError(f"no session matches {name!r}; see `hookledger sessions`")
+        if len(keys) > 1:
+            raise UsageError(f"several sessions match {name!r}; give more of the id")
+        return keys[0]
+
+    def label(self, name: str, text: str | None) -> Session:
+        """Give a session a label, or with no text, take it away."""
+        session_id = self.session(name).session_id
+        _labels.write_label(self._ledger, session_id, text)
+        return self.session(session_id)
+
+    def tools(
+        self, scope: Scope = EVERYTHING, *, order: _tools.ToolOrder = "total"
+    ) -> list[ToolStats]:
+        return self._index.ask(lambda db: _tools.ranked(db, scope, order))
+
+    def calls(
+        self,
+        tool: str,
+        scope: Scope = EVERYTHING,
+        *,
+        executable: str | None = None,
+        only_failed: bool = False,
+        order: _tools.CallOrder = "slowest",
+        limit: int | None = 50,
+        offset: int = 0,
+    ) -> list[Call]:
+        return self._index.ask(
+            lambda db: _tools.calls(
+                db, scope, (tool, executable), only_failed, order, (limit, offset)
+            )
+        )
+
+    def activity(self) -> list[Activity]:
+        """Every open session, those that wait for the user first. Quick enough to poll."""
+        labels = _labels.read_labels(self._ledger)
+        return self._live.ask(lambda db: _live.activities(db, labels))
+
+    def guard(
+        self,
+        scope: Scope = EVERYTHING,
+        *,
+        repeats: int = 4,
+        failures: int = 4,
+        wait_ms: float = 300_000,
+    ) -> list[Alert]:
+        """Alerts, oldest first. With no `since`, of the open sessions and the latest 20."""
+        now_ms = round(time.time() * 1000)
+
+        def look(db: Connection) -> list[Alert]:
+            limit = None if scope.since else _LATEST_GUARDED
+            latest = _sessions.page("recent", False, limit, 0)
+            keys = _sessions.select(db, "id", _sessions.matching(scope, None, False, {}), latest)
+            keys += _sessions.select(db, "id", _sessions.matching(scope, None, True, {}))
+            chosen, guarded = set(keys), set()
+            alerts: list[Alert] = []
+            writers: _guard.Writers = {}
+            # A file may be shared with an open session outside the scope.
+            for key in sorted(chosen.union(_sessions.select(db, "id", ("is_open", {})))):
+                (session_id,) = _sessions.select(db, "session_id", ("id = :id", {"id": key}))
+                trees = _detail.trees_of(db, key, self._index.prices)
+                for tree, spans, _ in trees:
+                    if tree.session and tree.session.is_open:
+                        _guard.note_writes(writers, session_id, spans)
+                if key in chosen:
+                    guarded.add(session_id)
+                    alerts += _guard.in_session(
+                        session_id, trees, repeats, failures, wait_ms, now_ms
+                    )
+            shared = _guard.shared_files(writers)
+            return alerts + [one for one in shared if guarded.intersection(one.session_ids)]
+
+        def is_in_period(alert: Alert) -> bool:
+            minute = alert.at_ms // 60_000
+            is_early = scope.since is not None and minute < minute_of(scope.since)
+            return not is_early and (scope.until is None or minute < minute_of(scope.until))
+
+        return sorted(filter(is_in_period, self._index.ask(look)), key=lambda one: one.at_ms)
+
+    def measure(self, tree: Tree) -> Totals:
+        """One tree's share of `totals`, with no use of the index.
+
+        Over all trees, the values of the counts, times, tokens and cost add up to the root's, and
+        a sum is observed if its parts are. But `sessions` is 1 for each generation of a session,
+        so count the distinct session ids of the trees that have it.
+        """
+        spans, price = tree.spans(), Prices(self._ledger.root).pricer()
+        counted = tally(spans, price, delegated_as=UNNAMED if tree.delegated else None)
+        return _totals.totals_of(int(is_session(tree) and bool(spans)), [counted])

@@ -1,0 +1,117 @@
+"""Finding and listing sessions."""
+
+from collections.abc import Mapping
+from sqlite3 import Connection
+from typing import Any, Literal, get_args
+
+import orjson
+
+from hookledger import UsageError
+from hookledger_reports import _sums, _totals
+from hookledger_reports._figures import Project, Session
+from hookledger_reports._scope import Scope
+from hookledger_reports._tally import UNNAMED
+
+Order = Literal["recent", "began", "time", "turns", "calls", "failures", "tokens", "cost"]
+ORDERS: tuple[Order, ...] = get_args(Order)
+_COLUMNS = (
+    "last_ms",
+    "began_ms",
+    "wall_ms",
+    "turns",
+    "tool_calls",
+    "failed_calls",
+    "tokens",
+    "cost",
+)
+_COLUMN_OF = dict(zip(ORDERS, _COLUMNS, strict=True))
+
+Labels = Mapping[str, str]
+
+
+def describe(db: Connection, key: int, labels: Labels) -> Session:
+    session_id, adapter, project, name, began, last, is_open = db.execute(
+        "SELECT session_id, adapter, project, project_name, began_ms, last_ms, is_open"
+        " FROM sessions WHERE id = ?",
+        (key,),
+    ).fetchone()
+    chosen = "tree IN (SELECT id FROM trees WHERE session = :id)", {"id": key}
+    count, work, by_model = _sums.sums(db, chosen, by_tree=True)
+    models = sorted(by_model.keys() - {UNNAMED}, key=lambda one: (-(by_model[one].input or 0), one))
+    return Session(
+        session_id=session_id,
+        adapter=adapter,
+        project=Project(project, name) if project else None,
+        label=labels.get(session_id),
+        began_ms=began,
+        last_ms=last,
+        is_open=bool(is_open),
+        models=tuple(models),
+        totals=_totals.totals(count, work, by_model),
+    )
+
+
+def matching(scope: Scope, search: str | None, only_open: bool, labels: Labels) -> _sums.Filter:
+    owners, values = _sums.session_filter(scope)
+    tests = ["is_listed", owners or "1", "is_open" if only_open else "1"]
+    if scope.since or scope.until:
+        period, bounds = _sums.row_filter(Scope(since=scope.since, until=scope.until))
+        tests.append(f"+id IN (SELECT session FROM work WHERE {period})")
+        values |= bounds
+    if search:
+        wanted = _sums.storable(search).casefold()
+        labelled = [one for one, label in labels.items() if wanted in label.casefold()]
+        values |= {"search": wanted, "labelled": orjson.dumps(labelled).decode()}
+        tests.append(
+            "(instr(session_id, :search) = 1 OR instr(casefold(project_name), :search)"
+            " OR session_id IN (SELECT value FROM json_each(:labelled)))"
+        )
+    return " AND ".join(tests), values
+
+
+def select(db: Connection, columns: str, chosen: _sums.Filter, tail: str = "") -> list[Any]:
+    db.create_function("casefold", 1, lambda text: text and text.casefold(), deterministic=True)
+    where, values = chosen
+    return [
+        one for (one,) in db.execute(f"SELECT {columns} FROM sessions WHERE {where} {tail}", values)
+    ]
+
+
+def page(order: Order, ascending: bool, limit: int | None, offset: int) -> str:
+    if order not in _COLUMN_OF:
+        raise UsageError(f"there is no order {order!r}; use one of {', '.join(ORDERS)}")
+    direction = "ASC NULLS LAST" if ascending else "DESC"
+    return f"ORDER BY {_COLUMN_OF[order]} {direction}, id DESC {window(limit, offset)}"
+
+
+def window(limit: int | None, offset: int) -> str:
+    most = 2**62
+    return f"LIMIT {-1 if limit is None else min(int(limit), most)} OFFSET {min(int(offset), most)}"
+
+
+def latest(db: Connection, projects: list[str]) -> int | None:
+    """The latest session of the first of these projects that has one, or else of any."""
+    for scope in (*(Scope(project=one) for one in projects), Scope()):
+        if found := select(db, "id", matching(scope, None, False, {}), page("recent", False, 1, 0)):
+            return int(found[0])
+    return None
+
+
+def named(db: Connection, name: str, as_native: str, labels: Labels) -> list[int]:
+    """The sessions that a name fits best: as a whole id, a label, or the start of our id."""
+    wanted = _sums.storable(name).casefold()
+    labelled = [one for one, label in labels.items() if label.casefold() == wanted]
+    tests = (
+        ("session_id IN (:ours, :native)", {"ours": wanted, "native": as_native}),
+        (
+            "session_id IN (SELECT value FROM json_each(:ids))",
+            {"ids": orjson.dumps(labelled).decode()},
+        ),
+        ("session_id >= :start AND session_id < :start || '~'", {"start": wanted or "~"}),
+    )
+    for where, values in tests:
+        # A session that turned out to be a subagent has no trees of its own.
+        chosen = f"{where} AND last_ms IS NOT NULL", values
+        if found := select(db, "id", chosen, "ORDER BY last_ms DESC LIMIT 2"):
+            return found
+    return []

@@ -1,0 +1,72 @@
+"""The time split: each instant of wall time goes to the first part that covers it."""
+
+from collections.abc import Iterator, Sequence
+
+from hookledger import Span, SpanKind, State
+
+WAIT, MODEL, TOOL, HOOK, UNCLEAR, OTHER = range(6)
+_WALL = 6
+_PART_OF = {SpanKind.WAIT: WAIT, SpanKind.MODEL: MODEL, SpanKind.TOOL: TOOL, SpanKind.COMMAND: TOOL}
+
+Interval = tuple[int, int]
+
+
+def reaches(spans: Sequence[Span]) -> dict[str, int]:
+    """Where each span ends. An open one reaches to the last sign of life of anything below it."""
+    latest: dict[str | None, int] = {}
+    ends = {}
+    for span in reversed(spans):
+        below = max(span.end_ms, latest.get(span.span_id, 0))
+        ends[span.span_id] = below if span.is_open else span.end_ms
+        latest[span.parent_span_id] = max(below, latest.get(span.parent_span_id, 0))
+    return ends
+
+
+def occupied(span: Span, end_ms: int) -> Iterator[Interval]:
+    start = span.start_ms
+    for paused, resumed in span.pauses:
+        yield start, min(paused, end_ms)
+        start = max(start, resumed)
+    yield start, end_ms
+
+
+def _part(span: Span, held_up: set[str | None]) -> int:
+    part = _PART_OF.get(span.kind, OTHER)
+    duration = span.duration_ms
+    if part == OTHER or duration.value is not None:
+        return part
+    if duration.state is State.NOT_APPLICABLE:
+        return OTHER
+    if span.recovered or span.is_open:
+        # It was at work until its last sign of life, unless it was waiting.
+        return UNCLEAR if part == WAIT or span.span_id in held_up else part
+    return OTHER if part == MODEL else UNCLEAR
+
+
+def pieces(spans: Sequence[Span], ends: dict[str, int]) -> Iterator[tuple[int, int, int]]:
+    """Wall time as disjoint pieces, in order: a start, an end and a part."""
+    held_up = {
+        span.parent_span_id
+        for span in spans
+        if span.kind is SpanKind.WAIT and span.duration_ms.value is None
+    }
+    edges: list[tuple[int, int, int]] = []
+    for span in spans:
+        for run in span.hooks:
+            start, end = round(run.start_ms), round(run.start_ms + run.duration_ms)
+            edges += (start, 1, HOOK), (end, -1, HOOK)
+        if span.kind is not SpanKind.SESSION:
+            part = _part(span, held_up)
+            for start, end in occupied(span, ends[span.span_id]):
+                if start < end:
+                    edges += (start, 1, part), (end, -1, part), (start, 1, _WALL), (end, -1, _WALL)
+    edges.sort()
+    covering, previous = [0] * (_WALL + 1), 0
+    for at, step, part in edges:
+        if at > previous and covering[_WALL]:
+            first = 0
+            while not covering[first]:
+                first += 1
+            yield previous, at, first
+        covering[part] += step
+        previous = at

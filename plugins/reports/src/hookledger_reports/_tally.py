@@ -1,0 +1,210 @@
+"""The counting rules: spans in, and figures that can be added up out, minute by minute."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from hookledger import Outcome, Span, SpanKind, State, UsageRecord
+from hookledger_reports import _split
+from hookledger_reports._marks import Mark
+from hookledger_reports._scope import MINUTE_MS
+
+FAILURES = (Outcome.FAILED, Outcome.TIMED_OUT)
+UNNAMED = "unknown"
+MAIN_AGENT = ""
+# The times come first, in the order of the split's parts.
+WORK_COLUMNS = (
+    *("wait_ms", "model_ms", "tool_ms", "hook_ms", "unclear_ms", "rest_ms"),
+    *("turns", "tool_calls", "failed_calls", "subagents", "waits", "commands", "compactions"),
+)
+_TURNS, _CALLS, _FAILED, _SUBAGENTS, _WAITS, _COMMANDS, _COMPACTIONS = range(6, len(WORK_COLUMNS))
+_COUNTED_AS = {
+    SpanKind.TURN: _TURNS,
+    SpanKind.TOOL: _CALLS,
+    SpanKind.AGENT: _SUBAGENTS,
+    SpanKind.WAIT: _WAITS,
+    SpanKind.COMMAND: _COMMANDS,
+}
+_USAGE_GAPS = {
+    "not_reported": Mark.USAGE_NOT_REPORTED,
+    "request_interrupted": Mark.USAGE_INTERRUPTED,
+    "still_open": Mark.USAGE_TO_COME,
+}
+_REQUEST_LOST = ("request_interrupted", "last_request_not_reported")
+_DAY_MS = 86_400_000
+
+# A record's cost, if it is known, and the mark of its source.
+Pricer = Callable[[UsageRecord], tuple[float | None, int]]
+
+
+@dataclass(slots=True)
+class Work:
+    sums: list[int] = field(default_factory=lambda: [0] * len(WORK_COLUMNS))
+    marks: int = 0
+
+    def add(self, other: "Work") -> None:
+        self.sums = [mine + theirs for mine, theirs in zip(self.sums, other.sums, strict=True)]
+        self.marks |= other.marks
+
+
+@dataclass(slots=True)
+class Spend:
+    """Each sum is None until a record gives it."""
+
+    input: int | None = None
+    output: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+    cost: float | None = None
+    marks: int = 0
+
+    def add(self, other: "Spend") -> None:
+        for name in ("input", "output", "cache_read", "cache_write", "cost"):
+            if (value := getattr(other, name)) is not None:
+                setattr(self, name, (getattr(self, name) or 0) + value)
+        self.marks |= other.marks
+
+
+@dataclass
+class Tally:
+    """`work` is by minute; `spend` is by minute, model and subagent type."""
+
+    work: dict[int, Work] = field(default_factory=lambda: defaultdict(Work))
+    spend: dict[tuple[int, str, str], Spend] = field(default_factory=lambda: defaultdict(Spend))
+
+
+def is_call(span: Span) -> bool:
+    return span.kind is SpanKind.TOOL and not span.wrapper
+
+
+def spend_of(record: UsageRecord, price: Pricer) -> Spend:
+    used = record.usage
+    cost, source = price(record)
+    cached = used.cache_read_tokens, used.cache_write_tokens
+    marks = source if record.complete else source | Mark.USAGE_IN_PART.value
+    return Spend(used.input_tokens, used.output_tokens, *cached, cost, marks)
+
+
+def tally(spans: Sequence[Span], price: Pricer, *, delegated_as: str | None = None) -> Tally:
+    """Count spans that are in the order of `Tree.spans`.
+
+    A tree that is `delegated_as` a type of subagent adds its calls and tokens, but no turn, and no
+    time: that is within the subagent's span in another tree.
+    """
+    made = Tally()
+    ends = _split.reaches(spans)
+    if delegated_as is None:
+        for start, end, part in _split.pieces(spans, ends):
+            for minute, length in _by_minute(start, end):
+                made.work[minute].sums[part] += length
+    evidence = _Evidence(spans)
+    agents = {one.span_id: one.name or UNNAMED for one in spans if one.kind is SpanKind.AGENT}
+    for span in spans:
+        here = made.work[span.opened_ms // MINUTE_MS]
+        _count(span, here.sums, is_delegated=delegated_as is not None)
+        agent = agents.get(span.agent_span_id or "") or delegated_as or MAIN_AGENT
+        for record in span.usage:
+            key = record.at_ms // MINUTE_MS, record.model or UNNAMED, agent
+            made.spend[key].add(spend_of(record, price))
+            made.work[key[0]].marks |= 0  # so that the session counts as active in that minute
+        marks = evidence.marks(span) | (0 if delegated_as is None else Mark.DELEGATED.value)
+        if span.usage_gap:
+            gap = _USAGE_GAPS.get(span.usage_gap, Mark.USAGE_IN_PART).value
+            marks |= gap
+            for model in evidence.models_of(span):
+                made.spend[ends[span.span_id] // MINUTE_MS, model, agent].marks |= gap
+        here.marks |= marks
+        if marks and span.kind is not SpanKind.SESSION:
+            for start, end in _split.occupied(span, ends[span.span_id]):
+                for minute, _ in _by_minute(start, end):
+                    made.work[minute].marks |= marks
+    return made
+
+
+def _count(span: Span, sums: list[int], *, is_delegated: bool) -> None:
+    sums[_COMPACTIONS] += span.compactions
+    column = _COUNTED_AS.get(span.kind)
+    if column is None or span.wrapper or (column == _TURNS and is_delegated):
+        return
+    sums[column] += 1
+    if column == _CALLS and span.outcome in FAILURES:
+        sums[_FAILED] += 1
+
+
+def _by_minute(start: int, end: int) -> Iterator[tuple[int, int]]:
+    while start < end:
+        # A clock that jumped by years must not cost a row a minute.
+        step = _DAY_MS if end - start > 7 * _DAY_MS else MINUTE_MS
+        stop = min(end, start - start % MINUTE_MS + step)
+        yield start // MINUTE_MS, stop - start
+        start = stop
+
+
+class _Evidence:
+    """What each span leaves in doubt, given those around it."""
+
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self._models: dict[str | None, set[str]] = defaultdict(set)
+        self._waits: Counter[str | None] = Counter()
+        self._harness_timed_hooks: set[str | None] = set()
+        self._we_timed_hooks: set[str | None] = set()
+        for span in spans:
+            if span.kind is SpanKind.MODEL:
+                self._models[span.parent_span_id].add(span.name or UNNAMED)
+            elif span.kind is SpanKind.WAIT and span.agent_span_id is None:
+                self._waits[span.turn_span_id] += 1
+            for run in span.hooks:
+                timed = self._we_timed_hooks if run.ours else self._harness_timed_hooks
+                timed.add(span.turn_span_id)
+
+    def models_of(self, span: Span) -> Iterable[str]:
+        """The models whose tokens a gap in this span may have cost."""
+        if span.kind is SpanKind.MODEL:
+            return [span.name or UNNAMED]
+        reported = {record.model or UNNAMED for record in span.usage}
+        return reported or self._models.get(span.span_id) or [UNNAMED]
+
+    def marks(self, span: Span) -> int:
+        if span.kind is SpanKind.SESSION:
+            return 0
+        marks = 0
+        if span.kind is SpanKind.TURN:
+            marks = self._wait_marks(span) | self._hook_marks(span)
+        if span.kind in (SpanKind.TURN, SpanKind.AGENT):
+            if span.span_id not in self._models:
+                marks |= Mark.MODEL_NOT_REPORTED.value
+            elif span.usage_gap in _REQUEST_LOST:
+                marks |= Mark.MODEL_UNMEASURED.value
+        duration = span.duration_ms
+        if duration.value is not None or duration.state is State.NOT_APPLICABLE:
+            return marks
+        if span.is_open:
+            return marks | Mark.STILL_OPEN.value
+        return marks | _unmeasured(span).value
+
+    def _wait_marks(self, turn: Span) -> int:
+        count = turn.wait_count
+        if count is None:
+            return 0 if turn.is_open else Mark.WAIT_COUNT_MISSING.value
+        if count.is_observed:
+            agrees = count.value == self._waits[turn.span_id]
+            return (Mark.WAITS_COUNTED if agrees else Mark.WAIT_COUNT_MISMATCHED).value
+        is_unsupported = count.state is State.UNSUPPORTED
+        return (Mark.WAIT_COUNT_UNSUPPORTED if is_unsupported else Mark.WAIT_COUNT_MISSING).value
+
+    def _hook_marks(self, turn: Span) -> int:
+        if turn.span_id in self._harness_timed_hooks:
+            return 0
+        is_ours = turn.span_id in self._we_timed_hooks
+        return (Mark.OWN_HOOK_TIMED if is_ours else Mark.HOOKS_NOT_REPORTED).value
+
+
+def _unmeasured(span: Span) -> Mark:
+    if span.kind is SpanKind.MODEL:
+        return Mark.MODEL_UNMEASURED
+    if span.kind is SpanKind.WAIT:
+        return Mark.WAIT_BOUNDED
+    if span.kind in (SpanKind.TOOL, SpanKind.COMMAND):
+        is_bounded = span.duration_ms.upper_bound is not None and not span.recovered
+        return Mark.TOOL_BOUNDED if is_bounded else Mark.TOOL_UNMEASURED
+    return Mark.END_LOST if span.recovered else Mark(0)

@@ -1,0 +1,158 @@
+"""Tools ranked, and the calls behind them."""
+
+import math
+from collections import defaultdict
+from sqlite3 import Connection
+from typing import Literal, NamedTuple, get_args
+
+import orjson
+
+from hookledger import Attestation, Confidence, Observation, Outcome, State, UsageError
+from hookledger_reports._figures import Call, ToolStats
+from hookledger_reports._index import HIDDEN
+from hookledger_reports._scope import Scope
+from hookledger_reports._sessions import window
+from hookledger_reports._sums import row_filter, storable
+from hookledger_reports._tally import FAILURES
+
+ToolOrder = Literal["total", "calls", "failures", "p50", "p95"]
+CallOrder = Literal["slowest", "recent"]
+TOOL_ORDERS: tuple[ToolOrder, ...] = get_args(ToolOrder)
+_CALL_ORDERS = {"slowest": "duration DESC, bound DESC", "recent": "opened_ms DESC"}
+_KNOWN = (Outcome.SUCCEEDED, *FAILURES)
+
+
+class _Lot(NamedTuple):
+    """The calls that share a tool, an executable, an adapter and an outcome."""
+
+    executable: str
+    adapter: str
+    outcome: str
+    calls: int
+    durations: list[int]
+    bounds: list[int]
+
+
+def ranked(db: Connection, scope: Scope, order: ToolOrder) -> list[ToolStats]:
+    if order not in TOOL_ORDERS:
+        raise UsageError(f"there is no order {order!r}; use one of {', '.join(TOOL_ORDERS)}")
+    where, values = row_filter(scope)
+    if scope.session is None:
+        where += " AND tool IN (SELECT id FROM tools)"
+    kinds = {key: rest for key, *rest in db.execute("SELECT * FROM tools")}
+    lots: dict[str, list[_Lot]] = defaultdict(list)
+    for tool, calls, *lists in db.execute(
+        "SELECT tool, count(*), group_concat(duration), group_concat(bound)"
+        f" FROM calls WHERE {where} GROUP BY tool",
+        values,
+    ):
+        name, executable, adapter, outcome = kinds[tool]
+        durations, bounds = (orjson.loads(f"[{one or ''}]") for one in lists)
+        durations.sort()  # runs that are in order already are quick to merge
+        lots[name].append(_Lot(executable, adapter, outcome, calls, durations, bounds))
+    return _in_order([_with_executables(name, own, order) for name, own in lots.items()], order)
+
+
+def _in_order(stats: list[ToolStats], order: ToolOrder) -> list[ToolStats]:
+    def rank(one: ToolStats) -> tuple[int, int, str, str]:
+        figures = one.total_ms.value, one.calls, one.failed, one.p50_ms, one.p95_ms
+        figure = figures[TOOL_ORDERS.index(order)]
+        return 1 if figure is None else -figure, -one.calls, one.name, one.executable or ""
+
+    return sorted(stats, key=rank)
+
+
+def _with_executables(name: str, lots: list[_Lot], order: ToolOrder) -> ToolStats:
+    by_executable: dict[str, list[_Lot]] = defaultdict(list)
+    for lot in lots:
+        if lot.executable:
+            by_executable[lot.executable].append(lot)
+    parts = [_stats(name, executable, own, []) for executable, own in by_executable.items()]
+    return _stats(name, None, lots, _in_order(parts, order))
+
+
+def _stats(
+    name: str, executable: str | None, lots: list[_Lot], parts: list[ToolStats]
+) -> ToolStats:
+    def count(*outcomes: str) -> int:
+        return sum(lot.calls for lot in lots if lot.outcome in outcomes)
+
+    durations: list[int] = []
+    for lot in lots:
+        durations += lot.durations
+    durations.sort()
+    bounded = sum(len(lot.bounds) for lot in lots)
+    ran = [lot for lot in lots if lot.outcome != Outcome.DENIED]
+    total: Observation[int]
+    if any(len(lot.durations) < lot.calls for lot in ran):
+        reason = "only_bounded" if bounded else "call_not_measured"
+        state = State.PARTIAL if durations else State.UNKNOWN
+        total = Observation(state, sum(durations) if durations else None, reason=reason)
+    elif durations:
+        total = Observation.derived(sum(durations))
+    else:
+        total = Observation(State.NOT_APPLICABLE, reason="never_ran")
+    return ToolStats(
+        name=name,
+        executable=executable,
+        adapters=tuple(sorted({lot.adapter for lot in lots})),
+        calls=sum(lot.calls for lot in lots),
+        known_outcomes=count(*_KNOWN),
+        failed=count(*FAILURES),
+        denied=count(Outcome.DENIED),
+        timed=len(durations),
+        p50_ms=_nearest_rank(durations, 50),
+        p95_ms=_nearest_rank(durations, 95),
+        total_ms=total,
+        bounded=bounded,
+        bounded_ms=sum(sum(lot.bounds) for lot in lots) if bounded else None,
+        hides_failures=tuple(sorted({lot.adapter for lot in lots if lot.outcome == HIDDEN})),
+        executables=tuple(parts),
+    )
+
+
+def _nearest_rank(ordered: list[int], percent: int) -> int | None:
+    return ordered[math.ceil(len(ordered) * percent / 100) - 1] if ordered else None
+
+
+def calls(
+    db: Connection,
+    scope: Scope,
+    tool: tuple[str, str | None],
+    only_failed: bool,
+    order: CallOrder,
+    page: tuple[int | None, int],
+) -> list[Call]:
+    if order not in _CALL_ORDERS:
+        raise UsageError(f"there is no order {order!r}; use one of {', '.join(_CALL_ORDERS)}")
+    where, values = row_filter(scope)
+    name, executable = tool
+    values |= {"name": storable(name), "executable": executable and storable(executable)}
+    kinds = "name = :name AND (:executable IS NULL OR executable = :executable)"
+    if only_failed:
+        kinds += " AND outcome IN ('failed', 'timed_out')"
+    ordering = f"ORDER BY {_CALL_ORDERS[order]}, span_id"
+    found = db.execute(
+        "SELECT span_id, session_id, tools.adapter, executable, opened_ms, outcome, duration,"
+        " bound, evidence FROM ("
+        f"  SELECT * FROM calls WHERE tool IN (SELECT id FROM tools WHERE {kinds}) AND {where}"
+        f"  {ordering} {window(*page)})"
+        " JOIN tools ON tools.id = tool JOIN trees ON trees.id = tree"
+        f" JOIN sessions ON sessions.id = session {ordering}",
+        values,
+    )
+    return [
+        Call(
+            *(span_id, session_id, adapter, name, program or None, opened_ms),
+            outcome="unknown" if outcome == HIDDEN else outcome,
+            duration_ms=_duration(*duration),
+        )
+        for span_id, session_id, adapter, program, opened_ms, outcome, *duration in found
+    ]
+
+
+def _duration(value: int | None, bound: int | None, evidence: str) -> Observation[int]:
+    state, *words = evidence.split()
+    if state == State.OBSERVED:
+        return Observation(State.OBSERVED, value, Attestation(words[0]), Confidence(words[1]))
+    return Observation(State(state), value, reason=words[0], upper_bound=bound)
