@@ -60,6 +60,10 @@ def _part(schema: Json, keyword: str, kind: type, path: str) -> Any:
     return found
 
 
+def _lists(old: Json, new: Json, keyword: str, path: str) -> tuple[list[Any], list[Any]]:
+    return _part(old, keyword, list, path), _part(new, keyword, list, path)
+
+
 def _definition(document: Any, reference: Any, path: str) -> Any:
     name = str(reference).removeprefix(_DEFINITIONS)
     definitions = _part(document, "definitions", dict, "#")
@@ -117,7 +121,7 @@ class _Proof:
         if keyword == "properties":
             self._properties(old, new, path)
         elif keyword == "required":
-            self._required(*(_part(one, keyword, list, path) for one in (old, new)), here)
+            self._required(*_lists(old, new, keyword, path), here)
         elif keyword not in old or keyword not in new:
             how = "removed" if keyword in old else "added"
             raise NotSupersetError(here, f"a constraint is {how}")
@@ -126,9 +130,9 @@ class _Proof:
         elif keyword in _LOWER or keyword in _UPPER:
             self._bound(old[keyword], new[keyword], keyword in _LOWER, here)
         elif keyword == "enum":
-            self._enum(*(_part(one, keyword, list, path) for one in (old, new)), here)
+            self._enum(*_lists(old, new, keyword, path), here)
         elif keyword == "oneOf":
-            self._union(*(_part(one, keyword, list, path) for one in (old, new)), here)
+            self._union(*_lists(old, new, keyword, path), here)
         elif keyword not in _FIXED:
             raise NotSupersetError(here, "the proof has no rule for this keyword")
         elif _spelling(old[keyword]) != _spelling(new[keyword]):

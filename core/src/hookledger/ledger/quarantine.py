@@ -16,3 +16,7 @@ def keep(layout: Layout, path: Path) -> str:
     files.make_dir(layout.quarantine)
     files.replace(layout.quarantine / name, data)
     return name
+
+
+def names(layout: Layout) -> set[str]:
+    return {path.name for path in layout.quarantine.glob("[!.]*")}

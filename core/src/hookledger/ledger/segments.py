@@ -96,7 +96,8 @@ def is_as_left(segment: Segment, data: bytes) -> bool:
 
 def _unlisted(layout: Layout, control: Control) -> list[Path]:
     listed = {*(segment.file for segment in control.segments), *control.discarded}
-    return sorted(path for path in layout.segments.glob("*") if path.name not in listed)
+    unlisted = (path for path in layout.segments.glob("*") if path.name not in listed)
+    return sorted(path for path in unlisted if path.is_file())
 
 
 def leftovers(layout: Layout, control: Control) -> list[Path]:

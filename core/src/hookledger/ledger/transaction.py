@@ -5,12 +5,13 @@ checkpoint are cut off and written again from the spool; a control behind it is 
 """
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from hookledger.contract.errors import DamageError
+from hookledger.contract.errors import DamageError, LedgerError
 from hookledger.contract.schema import build_schema
 from hookledger.ledger import files, keys, quarantine, segments
-from hookledger.ledger.checkpoint import Checkpoint, is_corruption
+from hookledger.ledger.checkpoint import Checkpoint, as_os_error, is_corruption
 from hookledger.ledger.control import FORMAT, Control, SchemaEra, publish, read_control
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.schemas import build_version, store_schema
@@ -50,6 +51,8 @@ class Transaction:
             self.checkpoint, saved = _open_checkpoint(layout)
         try:
             self.control = self._settle(saved)
+            if saved is None and self.control.commit:
+                self._keep_unanchored()
             self.writer = Writer(layout, self.control)
             for path in segments.leftovers(layout, self.control):
                 path.unlink()
@@ -84,6 +87,15 @@ class Transaction:
         self._delete_discarded(saved)
         return saved
 
+    def _keep_unanchored(self) -> None:
+        """With no checkpoint, what lies past the anchor may be rows that an old control forgot."""
+        unanchored = segments.leftovers(self.layout, self.control)
+        for segment in (one for one in self.control.segments if not one.sealed):
+            if len(segments.stored_bytes(self.layout, segment) or b"") > segment.size:
+                unanchored.append(self.layout.segments / segment.file)
+        for path in unanchored:
+            quarantine.keep(self.layout, path)
+
     def is_current(self) -> bool:
         """Whether no one has written since this did."""
         try:
@@ -91,6 +103,8 @@ class Transaction:
         except (DamageError, sqlite3.DatabaseError):
             return False
         is_same = published.root_id == self.control.root_id and saved == published
+        if self.writer.schema.digest != published.schemas[-1].digest:
+            return False
         return is_same and published.commit == self.control.commit and self.writer.is_undisturbed()
 
     def commit(self, changes: Iterable[tuple[str, str, bytes | None]] = ()) -> None:
@@ -122,3 +136,17 @@ def discard_checkpoint(layout: Layout) -> None:
     quarantine.keep(layout, layout.checkpoint)
     layout.checkpoint.with_name(f"{layout.checkpoint.name}-journal").unlink(missing_ok=True)
     layout.checkpoint.unlink()
+
+
+@contextmanager
+def checkpoint_errors(layout: Layout) -> Iterator[None]:
+    """Turn SQLite's errors into ours. Enter it under the writer's lock, outside the transaction."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        if not is_corruption(error):
+            raise as_os_error(layout, error) from error
+        discard_checkpoint(layout)
+        raise LedgerError(
+            f"{layout.checkpoint} was damaged and is now in the quarantine; try again"
+        ) from error

@@ -82,10 +82,14 @@ class Writer:
         segment = Segment(number, segments.file_name(number), seq + 1, seq, head, head)
         control.segments.append(segment)
         header = SegmentOpened(
-            number=number, root_id=control.root_id, schema_digest=self.schema.digest
+            number=number, root_id=control.root_id, schema_digest=control.schemas[-1].digest
         )
         self._add_own(segment, time, header)
         return segment
+
+    def append_own(self, time: Time, payload: Payload) -> None:
+        """A row about the ledger itself, which no delivery or intent gives an id."""
+        self._add_own(self.segment_for(time), time, payload)
 
     def advance(self, time: Time, schema: Schema, minimum_build: str, release: str) -> None:
         """Go on under `schema`, which the caller has proved to be a superset."""
@@ -107,7 +111,7 @@ class Writer:
         )
         store_schema(self._layout, schema)
         control.schemas.append(SchemaEra(schema.digest, control.head_seq + 1, minimum_build))
-        self.schema = build_schema() if schema.digest == build_schema().digest else schema
+        self.schema = build_schema()  # a later build's schema accepts all that ours does
         self._add_own(segment, time, advanced)
 
     def _add_own(

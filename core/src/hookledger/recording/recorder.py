@@ -12,15 +12,14 @@ from attrs import evolve
 from hookledger.adapters import signal_codec
 from hookledger.adapters.registry import EventAdapterRegistry
 from hookledger.contract.clock import Instant
-from hookledger.contract.errors import DamageError, LedgerError
+from hookledger.contract.errors import DamageError
 from hookledger.contract.schema import InvalidRowError
 from hookledger.ledger import files, outbox, spool
-from hookledger.ledger.checkpoint import as_os_error, is_corruption
 from hookledger.ledger.control import Control
 from hookledger.ledger.keys import read_keys
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.machine_clock import wall_ms
-from hookledger.ledger.transaction import Transaction, discard_checkpoint
+from hookledger.ledger.transaction import Transaction, checkpoint_errors
 from hookledger.recording import authority
 from hookledger.recording.builder import build
 from hookledger.recording.builder.shelves import State
@@ -52,7 +51,8 @@ class Recorder:
     def exclusive(self) -> Iterator[Transaction]:
         """Hold the writer's lock, with all that was acknowledged before now applied."""
         self.layout.require()
-        with self._threads, files.locked(self.layout.lock("writer")):
+        lock = files.locked(self.layout.lock("writer"))
+        with self._threads, lock, checkpoint_errors(self.layout):
             try:
                 if not (self._transaction and self._transaction.is_current()):
                     self.close()
@@ -60,16 +60,9 @@ class Recorder:
                 self.apply_intents(transaction)
                 self._drain(transaction)
                 yield transaction
-            except BaseException as error:
+            except BaseException:
                 self.close()
-                if not isinstance(error, sqlite3.Error):
-                    raise
-                if not is_corruption(error):
-                    raise as_os_error(self.layout, error) from error
-                discard_checkpoint(self.layout)
-                raise LedgerError(
-                    f"{self.layout.checkpoint} was damaged and is now set aside; try again"
-                ) from error
+                raise
 
     def drain(self) -> None:
         with self.exclusive():
