@@ -240,4 +240,13 @@ def test_work_that_lands_in_the_wrong_turn_when_a_delivery_is_dropped(fixtures):
 
     assert "dropped" not in failures(variant(), fixtures)
     found = failures(changing(hl.ToolStart | hl.ToolEnd, unnamed), fixtures)
-    assert "a tool span lands under the wrong turn" in found["dropped"]
+    assert "one tool span lands under the wrong turn" in found["dropped"]
+
+
+def test_a_turn_too_many_when_a_delivery_is_dropped():
+    # The call names another turn, which goes unnoticed as long as its start comes first.
+    def other_turn(signal, event):
+        return evolve(signal, scope=evolve(signal.scope, turn=event.id("call")))
+
+    found = failures(changing(hl.ToolEnd, other_turn))
+    assert "without this delivery, turn spans go from 1 to 2" in found["dropped"]

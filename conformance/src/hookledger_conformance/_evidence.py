@@ -1,10 +1,11 @@
 """What a replayed fixture shows of each capability."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from hookledger import Attestation, Outcome, Span, SpanKind, WaitKind
 from hookledger.plugin import (
     Capability,
+    Compaction,
     EventAdapter,
     SessionEnd,
     SessionStart,
@@ -20,7 +21,7 @@ _ASKS_LEAVE = (WaitKind.PERMISSION, WaitKind.APPROVAL)
 _ASKS_INPUT = (WaitKind.NEEDS_INPUT, WaitKind.DECISION)
 
 
-def shown(adapter: EventAdapter, signals: Iterable[object], forest: Forest) -> set[Capability]:
+def shown(adapter: EventAdapter, signals: Sequence[object], forest: Forest) -> set[Capability]:
     """A start or end needs its own signal, since the builder also makes spans without one."""
     sent = set(map(type, signals))
     spans = list(forest.spans.values())
@@ -28,6 +29,8 @@ def shown(adapter: EventAdapter, signals: Iterable[object], forest: Forest) -> s
     sessions, turns, tools = of[SpanKind.SESSION], of[SpanKind.TURN], of[SpanKind.TOOL]
     usage = [record.usage for span in spans for record in span.usage]
     contexts = [span.context.value for span in spans if span.context]
+    used = [one.used_tokens for one in contexts if one]
+    used += [signal.context_used_tokens for signal in signals if isinstance(signal, Compaction)]
 
     def timed(capability: Capability, among: list[Span]) -> bool:
         needs_native = adapter.support(capability) is Support.NATIVE
@@ -54,7 +57,7 @@ def shown(adapter: EventAdapter, signals: Iterable[object], forest: Forest) -> s
         Capability.MODEL_COST: any(one.cost_usd is not None for one in usage),
         Capability.INFERENCE_TIMING: timed(Capability.INFERENCE_TIMING, of[SpanKind.MODEL]),
         Capability.HARNESS_TIMING: any(span.hooks for span in spans),
-        Capability.CONTEXT_USAGE: any(one and one.used_tokens is not None for one in contexts),
+        Capability.CONTEXT_USAGE: any(tokens is not None for tokens in used),
         # Drift is judged when a generation is sealed.
         Capability.CAPABILITY_DRIFT: any(tree.sealed for tree in forest.trees),
     }

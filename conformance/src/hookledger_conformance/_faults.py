@@ -21,6 +21,7 @@ from hookledger.plugin import (
     ModelEnd,
     ModelStart,
     Signal,
+    Source,
     ToolEnd,
     ToolSettled,
     ToolStart,
@@ -71,6 +72,9 @@ class FaultyStreams:
         for signal in self._signals[delivery.envelope.raw["line"]]:
             if isinstance(signal, AgentLink) and signal.child_session:
                 signal = evolve(signal, child_session=own(stream + signal.child_session))
+            if isinstance(signal, ToolEnd) and signal.scope.source is Source.HOST:
+                # With no session, only its id tells it from the same call in another stream.
+                signal = evolve(signal, call=evolve(signal.call, id=own(stream + signal.call.id)))
             # A generation keeps the harness's version, so that is how its stream is told later.
             scope = evolve(
                 signal.scope, session=own(stream + signal.scope.session), harness_version=stream
@@ -90,7 +94,11 @@ class FaultyStreams:
         if clean.flaw():
             return  # the check of the spans has reported it
         for stream, (check, line) in self.faults.items():
-            if problem := compare(clean, forests.get(stream, Forest(())), check):
+            loses_link = check is Check.DROPPED and any(
+                isinstance(signal, AgentLink) and signal.child_session
+                for signal in self._signals[line.number]
+            )
+            if problem := _harm(clean, forests.get(stream, Forest(())), loses_link=loses_link):
                 how = "without this delivery" if check is Check.DROPPED else "if this comes twice"
                 yield Failure(check, str(line), f"{how}, {problem}")
 
@@ -129,13 +137,13 @@ def _tagged(signal: Signal) -> Signal:
     return signal
 
 
-def compare(clean: Forest, faulty: Forest, fault: Check) -> str | None:
+def _harm(clean: Forest, faulty: Forest, *, loses_link: bool) -> str | None:
     """What the fault did that it must not do."""
     if flaw := faulty.flaw():
         return flaw
     before, after = _counts(clean), _counts(faulty)
     # Without its link, a subagent is rightly a session with a turn of its own.
-    free = ("session spans", "turn spans") if fault is Check.DROPPED else ()
+    free = ("session spans", "turn spans") if loses_link else ()
     for name, count in after.items():
         if count > before[name] and name not in free:
             return f"{name} go from {before[name]} to {count}"
@@ -174,7 +182,7 @@ def _wrong_parent(clean: Forest, faulty: Forest) -> str | None:
                 continue
             candidates = originals(above)
             if candidates and rightful.isdisjoint(one.span_id for one in candidates):
-                return f"a {span.kind} span lands under the wrong {above.kind}"
+                return f"one {span.kind} span lands under the wrong {above.kind}"
     return None
 
 

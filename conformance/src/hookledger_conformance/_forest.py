@@ -32,10 +32,10 @@ class Forest:
         # Work whose session the harness left out has a tree to itself, with no session.
         for span in (span for tree in self.trees if tree.session for span in tree.spans()):
             if span.parent_span_id is None and span.kind is not SpanKind.SESSION:
-                return f"a {span.kind} span has no parent"
+                return f"one {span.kind} span has no parent"
         for span in self.spans.values():
             if span.parent_span_id is not None and span.parent_span_id not in self.spans:
-                return f"the parent of a {span.kind} span does not exist"
+                return f"the parent of one {span.kind} span does not exist"
         reached, pending = 0, list(self.children(None))
         while pending:
             reached += 1

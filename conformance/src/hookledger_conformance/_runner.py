@@ -93,7 +93,7 @@ def _check_replay(
             f"{drift.expected} times; promise it as conditional"
         )
         yield Failure(Check.PROMISES, fixture.name, message)
-    signals = (signal for line in fixture.lines for signal in results[line].signals)
+    signals = [signal for line in fixture.lines for signal in results[line].signals]
     for capability in shown(adapter, signals, forest):
         report.evidence[capability].append(fixture.name)
 
