@@ -188,10 +188,10 @@ def _history(ledger: Ledger, status: Status) -> Iterator[Finding]:
                 drift[generation.adapter, row.data["payload"]["capability"]] += 1
     except (DamageError, StaleCursorError):
         return  # the check of integrity has named it
-    upgrade = "pip install --upgrade hookledger"
+    upgrade = "upgrade hookledger, and if that does not help, report it"
     for (adapter, capability), count in drift.items():
         message = f"{adapter} promised {capability}, and {count} of its sessions fell short"
-        yield Finding("drift", message, f"{upgrade}, then `hookledger doctor --clear`")
+        yield Finding("drift", message, f"{upgrade}; then `hookledger doctor --clear`")
     if not drift:
         yield Finding("drift", "none")
     for adapter, version in versions.items():

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PROJECTS := core conformance $(wildcard plugins/*)
+MANIFESTS := $(PROJECTS:%=%/pyproject.toml)
+
+.PHONY: test lint test-live test-slow demo bench schema dist
+
+test: .venv/with-tools
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/with-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-live: .venv/with-tools
+	$(BIN)/pytest -q -m 'live and not slow'
+
+test-slow: .venv/with-tools
+	$(BIN)/pytest -q -m slow
+
+demo: .venv/with-product
+	$(BIN)/hookledger demo
+
+bench: .venv/with-tools
+	$(BIN)/python benchmarks/run.py
+
+schema: .venv/with-product
+	$(BIN)/python -m hookledger.contract.schema_generator
+
+dist: $(BIN)/python
+	$(BIN)/python tools/build_wheels.py dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/with-product: $(MANIFESTS) | $(BIN)/python
+	$(BIN)/python -m pip install -q $(PROJECTS:%=-e %)
+	touch $@
+
+.venv/with-tools: requirements-dev.txt $(MANIFESTS) | $(BIN)/python
+	$(BIN)/python -m pip install -q -r requirements-dev.txt
+	touch $@ .venv/with-product

@@ -1,0 +1,100 @@
+"""Each way to install works outside the checkout. These fetch packages."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import BIN, REPO, capture
+
+pytestmark = pytest.mark.live
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """The files that git knows, as they are now, in a repository of their own."""
+    folder = tmp_path / "check out"
+    listed = subprocess.check_output(["git", "-c", "safe.directory=*", "ls-files", "-z"], cwd=REPO)
+    for name in filter(None, listed.decode().split("\0")):
+        if (REPO / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPO / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Snapshot"]):
+        subprocess.run(["git", *words], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture
+def fetch(installer_env, tmp_path):
+    def run(*words, cwd=tmp_path, **env):
+        subprocess.run(words, cwd=cwd, env=installer_env | env, check=True)
+
+    return run
+
+
+@pytest.fixture
+def venv(tmp_path):
+    folder = tmp_path / "the user's venv"
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    return folder / "bin"
+
+
+def output(program, *words, stdin=None):
+    done = subprocess.run([program, *words], input=stdin, capture_output=True, text=True, cwd="/")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def check_records(program, home):
+    output(program, "init", "--adapter", "claude-code")
+    output(program, "record", "--adapter", "claude-code", capture("claude-code", "basic"))
+    settings = json.loads((home / ".claude/settings.json").read_text())
+    hook = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    output("sh", "-c", hook, stdin='{"hook_event_name": "SessionStart", "session_id": "live"}')
+    output(program, "stop")
+    kinds = [json.loads(line)["kind"] for line in output(program, "spans", "--json").splitlines()]
+    truth = json.loads((REPO / "plugins/claude_code/tests/truth/basic.truth.json").read_text())
+    assert kinds.count("session") == 2
+    assert kinds.count("tool") == sum(len(turn["tool_calls"]) for turn in truth["turns"])
+
+
+def check_whole(program, home):
+    check_records(program, home)
+    assert json.loads(output(program, "report", "--json"))["sessions"] == 2
+    assert "Bash" in output(program, "demo")
+    assert len(json.loads(output(program, "adapters", "--json"))["adapters"]) == 4
+
+
+def test_pip_install_of_the_folder(checkout, venv, fetch, home):
+    fetch(venv / "python", "-m", "pip", "install", "-q", ".", cwd=checkout)
+    shutil.rmtree(checkout)
+    check_whole(venv / "hookledger", home)
+
+
+def test_pip_install_of_a_git_url(checkout, venv, fetch, home):
+    fetch(venv / "python", "-m", "pip", "install", "-q", f"git+{checkout.as_uri()}")
+    shutil.rmtree(checkout)
+    check_whole(venv / "hookledger", home)
+
+
+def test_uv_tool_install(checkout, fetch, home, tmp_path):
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    fetch(BIN / "uv", "tool", "install", "-q", "--python", sys.executable, checkout, **places)
+    shutil.rmtree(checkout)
+    check_whole(tmp_path / "bin/hookledger", home)
+
+
+def test_the_wheels(checkout, venv, fetch, home, tmp_path):
+    fetch("make", "dist", f"PYTHON={sys.executable}", cwd=checkout)
+    wheels = shutil.move(checkout / "dist", tmp_path / "wheels")
+    shutil.rmtree(checkout)
+    install = (venv / "python", "-m", "pip", "install", "-q")
+
+    fetch(*install, *wheels.glob("hookledger_core-*"), *wheels.glob("hookledger_claude_code-*"))
+    check_records(venv / "hookledger", home)
+
+    fetch(*install, *wheels.glob("*.whl"))
+    assert json.loads(output(venv / "hookledger", "report", "--json"))["sessions"] == 2
+    assert "Bash" in output(venv / "hookledger", "demo")
