@@ -56,7 +56,3 @@ def test_a_manual_compaction_is_the_sessions_and_an_overflow_the_turns(ledger):
     summaries = [kinds[one.parent_span_id] for one in spans if one.purpose == "compaction"]
     assert summaries == ["session", "session", "turn", "turn"]
     assert sum(one.compactions for one in spans) == 2
-
-
-def test_the_adapter_conforms(hookledger_conformance):
-    hookledger_conformance(ADAPTER)

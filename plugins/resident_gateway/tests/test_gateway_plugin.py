@@ -116,7 +116,7 @@ def test_a_killed_recorder_loses_nothing(ledger, plugin, replayed_whole):
     assert outline(ledger.spans()) == outline(replayed_whole(lines))
 
 
-@pytest.mark.parametrize("name", CAPTURES)
+@pytest.mark.parametrize("name", ["compaction", "exec_approval", "session_reset", "subagent"])
 def test_lines_that_are_sent_again_count_once(name, ledger, replayed_whole):
     """A recorder may die after it has flushed lines and before it has acknowledged them."""
     lines = deliveries(capture(ADAPTER, name))

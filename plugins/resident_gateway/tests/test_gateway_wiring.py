@@ -73,10 +73,13 @@ def test_a_json5_config_is_never_rewritten(cli, config, plugin):
     assert 'Add "hookledger" to plugins.allow' in out
     assert (plugin / "index.js").is_file()
 
+    assert "holds the plugin back" in cli("doctor", check=False).out
+
     entry = out.split("`")[1]
     followed = (JSON5 % f"entries: {{ {entry} }}").replace("['", "['hookledger', '")
     config.write_text(followed)
     assert "already wired" in cli(*INIT).out
+    assert "holds the plugin back" not in cli("doctor", check=False).out
 
     out = cli("uninstall").out
 

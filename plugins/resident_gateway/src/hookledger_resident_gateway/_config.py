@@ -34,7 +34,7 @@ class Config:
         self._hooks = self._object(self._entry, "hooks")
         self._allowed, self._denied = self._ids("allow"), self._ids("deny")
         # A key written beside an include would override what the included file says.
-        self._is_split = any(
+        self.is_split = any(
             _INCLUDE in part for part in (self._data, self._plugins, self._entries, self._entry)
         )
 
@@ -49,7 +49,7 @@ class Config:
             steps.append(f"Set plugins.enabled to true in {self._path}: all plugins are off.")
         if PLUGIN_ID in self._denied:
             steps.append(f'Remove "{PLUGIN_ID}" from plugins.deny in {self._path}.')
-        if self._file and not self._is_split:
+        if self._file and not self.is_split:
             self._hooks["allowConversationAccess"] = True
             self._entry |= {"enabled": True, "hooks": self._hooks}
             self._entries[PLUGIN_ID] = self._entry
@@ -62,14 +62,14 @@ class Config:
             steps.append(f"Add `{_ENTRY}` to plugins.entries in {self._by_hand}.")
         if is_left_out:
             steps.append(f'Add "{PLUGIN_ID}" to plugins.allow in {self._path}.')
-        elif self._is_split and not is_complete and not self._allowed:
+        elif self.is_split and not is_complete and not self._allowed:
             steps.append(f'If an included file lists plugins.allow, add "{PLUGIN_ID}" to it.')
         return WiringPlan(steps=tuple(steps))
 
     def disable(self) -> WiringPlan:
         # Emptying the list would allow every plugin.
         is_listed = PLUGIN_ID in self._allowed and set(self._allowed) != {PLUGIN_ID}
-        if self._file and not self._is_split:
+        if self._file and not self.is_split:
             if is_listed:
                 self._plugins["allow"] = [one for one in self._allowed if one != PLUGIN_ID]
             if self._entries.pop(PLUGIN_ID, None) is not None and not self._entries:
@@ -86,7 +86,7 @@ class Config:
 
     @property
     def _by_hand(self) -> str:
-        if self._is_split:
+        if self.is_split:
             return f"{self._path} or the file that it includes, unless that is done"
         return f"{self._path} (it is JSON5, which a rewrite would strip of comments and layout)"
 

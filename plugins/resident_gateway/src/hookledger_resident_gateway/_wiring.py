@@ -5,10 +5,11 @@ gateway's config.
 """
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from hookledger import LedgerError
-from hookledger.plugin import FileChange, Site, WiringPlan
+from hookledger.plugin import FileChange, Finding, Site, WiringPlan
 from hookledger_resident_gateway._config import PLUGIN_ID, Config
 
 _SHIPPED = Path(__file__).with_name("openclaw")
@@ -34,7 +35,7 @@ def wire(site: Site) -> WiringPlan:
     )
     folder = _plugin_dir(site)
     copies = [
-        FileChange(path, text)
+        FileChange(path, text, ours=True)
         for name, text in texts.items()
         if not (path := folder / name).is_file() or path.read_bytes() != text.encode()
     ]
@@ -49,9 +50,23 @@ def unwire(site: Site) -> WiringPlan:
         return WiringPlan()
     config = Config(_config_path(site)).disable()
     paths = (_plugin_dir(site) / name for name in (*_SHIPPED_FILES, _COMMAND_FILE))
-    changes = (*config.changes, *(FileChange(path, None) for path in paths if path.is_file()))
+    changes = (
+        *config.changes,
+        *(FileChange(path, None, ours=True) for path in paths if path.is_file()),
+    )
     restart = ("Restart the gateway if it is running, so that it unloads the plugin.",)
     return WiringPlan(changes, steps=config.steps + (restart if changes else ()))
+
+
+def health(site: Site) -> Iterator[Finding]:
+    """Events arrive even without conversation access, so a step left undone would go unnoticed."""
+    if not (_plugin_dir(site) / _COMMAND_FILE).is_file():
+        return
+    config = Config(_config_path(site))
+    # In a split config the step may have been taken in another file.
+    if not config.is_split:
+        for step in config.enable().steps:
+            yield Finding("resident-gateway", "OpenClaw's config holds the plugin back", step)
 
 
 def _refuse_to_hide_old_state(site: Site) -> None:

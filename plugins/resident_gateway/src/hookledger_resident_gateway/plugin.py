@@ -8,6 +8,7 @@ from hookledger.plugin import (
     Delivery,
     Dropped,
     EventAdapter,
+    Finding,
     Signal,
     Site,
     Support,
@@ -82,3 +83,10 @@ def hookledger_unwire(site: Site) -> WiringPlan:
     from hookledger_resident_gateway._wiring import unwire
 
     return unwire(site)
+
+
+@hookimpl
+def hookledger_health(site: Site) -> Iterable[Finding]:
+    from hookledger_resident_gateway._wiring import health
+
+    return health(site)
