@@ -57,7 +57,7 @@ def check_records(program, home):
     kinds = [json.loads(line)["kind"] for line in output(program, "spans", "--json").splitlines()]
     truth = json.loads((REPO / "plugins/claude_code/tests/truth/basic.truth.json").read_text())
     assert kinds.count("session") == 2
-    assert kinds.count("tool") == sum(len(turn["tool_calls"]) for turn in truth["turns"])
+    assert kinds.count("tool") == len(truth["tool_calls"])
 
 
 def check_whole(program, home):

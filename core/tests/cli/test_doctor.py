@@ -1,0 +1,87 @@
+import pytest
+from toy import Toy, delivery, envelope, install
+
+from hookledger import Ledger
+from hookledger.plugin import Capability, Support
+
+
+@pytest.fixture
+def problems(cli):
+    def find(*words):
+        result = cli("doctor", "--json", *words, check=False)
+        found = [one for one in result.json()["findings"] if one["remedy"]]
+        assert result.code == cli("doctor", check=False).code == (1 if found else 0)
+        return [f"{one['message']} -> {one['remedy']}" for one in found]
+
+    return find
+
+
+@pytest.fixture
+def toy_ledger(monkeypatch, problems):
+    install(monkeypatch, Toy())
+    with Ledger.create() as created:
+        created.record("toy", envelope(0))
+        assert problems() == []
+        yield created
+
+
+def test_no_root(problems):
+    (problem,) = problems()
+    assert problem.endswith("hookledger init")
+
+
+def test_never_fired_then_sound_then_unwired(cli, problems):
+    cli("init", "--adapter", "cursor")
+    (problem,) = problems()
+    assert "never fired" in problem
+    with Ledger() as ledger:
+        ledger.record("cursor", {"hook_event_name": "sessionStart", "conversation_id": "c"})
+    assert problems() == []
+    cli("uninstall")
+    (problem,) = problems()
+    assert "not wired" in problem and problem.endswith("hookledger init --adapter cursor")
+
+
+def test_a_changed_digest(toy_ledger, problems, monkeypatch):
+    install(monkeypatch, Toy(profile={Capability.TOOL_END: Support.DERIVED}))
+    (problem,) = problems()
+    assert "changed capability digest" in problem and problem.endswith("hookledger approve")
+
+
+def test_a_damaged_row(toy_ledger, problems):
+    (segment,) = (toy_ledger.root / "segments").iterdir()
+    segment.write_bytes(segment.read_bytes().replace(b"probe", b"prove"))
+    assert segment.name in problems()[0]
+    assert problems()[0].endswith("hookledger ledger recover")
+
+
+def test_an_unwritable_root(toy_ledger, problems):
+    toy_ledger.root.chmod(0o500)
+    try:
+        assert "not writable" in problems()[0]
+    finally:
+        toy_ledger.root.chmod(0o700)
+
+
+def test_drift_until_it_is_cleared(toy_ledger, problems):
+    lost_end = delivery(1, session="other", start="never ends")
+    toy_ledger.replay("toy", [lost_end, delivery(2, session="other", done=True)])
+    (problem,) = problems()
+    assert "toy promised tool_end" in problem
+    assert problems("--clear") == []
+
+
+def test_a_version_that_is_not_attested(toy_ledger, problems):
+    toy_ledger.record("toy", envelope(1, version="2"))
+    (problem,) = problems()
+    assert "version 2 was seen" in problem
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("idle_hours = ", "not TOML"), ("idle = 3", "no setting"), ('idle_hours = "3"', "a number")],
+)
+def test_settings_that_cannot_be_used(toy_ledger, problems, text, cause):
+    (toy_ledger.root / "config.toml").write_text(text)
+    (problem,) = problems()
+    assert cause in problem

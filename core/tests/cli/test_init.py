@@ -1,0 +1,72 @@
+"""What `init` and `uninstall` do for any harness. Each plugin tests its own settings."""
+
+import json
+
+from support import capture, files_holding
+
+from hookledger import Ledger
+
+
+def approved():
+    with Ledger() as ledger:
+        return [one.adapter for one in ledger.status().approvals]
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_plain_init_wires_and_approves_only_what_it_finds(cli, home):
+    (home / ".cursor").mkdir()
+    cli("init")
+    assert approved() == ["cursor"]
+    assert sorted(
+        path.name for path in home.iterdir() if path.name not in (".local", "Library")
+    ) == [".cursor"]
+    cli("init", "--adapter", "codex")
+    assert approved() == ["codex", "cursor"]
+
+
+def test_running_it_again_changes_nothing(cli, home):
+    cli("init", "--adapter", "cursor")
+    before, rows = snapshot(home / ".cursor"), cli("events").out
+    assert "already wired" in cli("init", "--adapter", "cursor").out
+    assert (snapshot(home / ".cursor"), cli("events").out) == (before, rows)
+
+
+def test_a_dry_run_writes_nothing(cli, home):
+    assert "PreToolUse" in cli("init", "--adapter", "claude-code", "--dry-run").out
+    assert list(home.iterdir()) == []
+
+
+def test_no_hooks_approves_all_and_wires_none(cli, home, registry):
+    (home / ".claude").mkdir()
+    cli("init", "--no-hooks")
+    assert (approved(), snapshot(home / ".claude")) == (sorted(registry.adapters), {})
+
+
+def test_one_harness_with_broken_settings_does_not_stop_another(cli, home):
+    (home / ".codex").mkdir()
+    (broken := home / ".codex/hooks.json").write_text("{\n  oops")
+    result = cli("init", "--adapter", "codex", "--adapter", "cursor", check=False)
+    assert (result.code, broken.read_text()) == (1, "{\n  oops")
+    assert "line 2" in result.err
+    assert json.loads((home / ".cursor/hooks.json").read_text())["hooks"]
+
+
+def test_uninstall_keeps_the_ledger(cli, home):
+    cli("init", "--adapter", "codex")
+    cli("record", "--adapter", "codex", capture("codex", "basic"))
+    spans = cli("spans").out
+    cli("uninstall")
+    assert "hookledger" not in (home / ".codex/hooks.json").read_text()
+    assert cli("spans").out == spans
+
+
+def test_a_setting_keeps_the_projects_name_out(cli, ledger):
+    (ledger.root / "config.toml").write_text("record_project_name = false\n")
+    event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": "/src/secret-plan"}
+    line = json.dumps({"at": "2026-01-01T00:00:00Z", "envelope": event})
+    cli("record", "--adapter", "codex", stdin=line)
+    assert [tree.generation.project.name for tree in ledger.trees()] == [None]
+    assert files_holding(ledger.root, "secret-plan") == []

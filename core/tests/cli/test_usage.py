@@ -1,0 +1,51 @@
+import subprocess
+
+import pytest
+from support import BIN, capture
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "cause"),
+    [
+        (["nonsense"], 2, "no command 'nonsense'"),
+        (["spans", "--nonsense"], 2, "--nonsense"),
+        (["record"], 2, "--adapter"),
+        (["record", "--adapter", "nonsense"], 2, "claude-code"),
+        (["record", "--adapter", "codex", "absent.jsonl"], 1, "absent.jsonl"),
+        (["approve", "nonsense"], 2, "nonsense"),
+        (["init", "--project", "absent"], 2, "not a folder"),
+        (["--root", "absent", "spans"], 1, "hookledger init"),
+        (["wait", "end", "nonsense"], 2, "no wait"),
+        (["wait", "start", "nonsense"], 2, "rate_limit"),
+        (["exec"], 2, "name the program"),
+    ],
+    ids=str,
+)
+def test_an_error_is_one_line_that_names_its_cause(ledger, cli, words, code, cause):
+    result = cli(*words, check=False)
+    assert (result.code, result.out, result.err.count("\n")) == (code, "", 1)
+    assert cause in result.err
+
+
+def test_every_command_has_help(cli):
+    names = [line.split()[0] for line in cli("--help").out.partition("commands:\n")[2].splitlines()]
+    assert {"init", "record", "report", "conformance"} <= set(names)
+    for name in names:
+        assert f"hookledger {name}" in cli(name, "--help").out
+
+
+def test_a_reader_that_leaves_early_is_no_error(ledger, cli):
+    cli("record", "--adapter", "claude-code", capture("claude-code", "basic"))
+    pipe = subprocess.PIPE
+    with subprocess.Popen([BIN / "hookledger", "events"], stdout=pipe, stderr=pipe) as child:
+        child.stdout.close()
+        assert (child.stderr.read(), child.wait()) == (b"", 0)
+
+
+def test_a_wait_is_declared_and_ended_once(ledger, cli):
+    wait_id = cli("wait", "start", "Rate-Limit").out
+    assert [one["outcome"] for one in cli("spans").lines()] == ["open"]
+    cli("wait", "end", wait_id, "--outcome", "timed_out")
+    (wait,) = cli("spans").lines()
+    assert (wait["name"], wait["outcome"]) == ("rate_limit", "timed_out")
+    assert cli("wait", "end", wait_id, check=False).code == 2
