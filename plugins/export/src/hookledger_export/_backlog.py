@@ -8,6 +8,7 @@ exported stays noted.
 
 import fcntl
 import hashlib
+import math
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -62,7 +63,7 @@ class Extent:
 
 @define
 class Change:
-    """A generation as it now is. If it `is_cut`, a prune or a recovery may have taken rows of it."""
+    """A generation as it now is. If it `is_cut`, a prune or a recovery may have cut into it."""
 
     tree: Tree
     day: str
@@ -147,7 +148,9 @@ class Backlog:
         ready = (row for row in due if not only_final or self.top(row[0])[1])
         self.db.executemany("INSERT INTO chosen VALUES (?)", ready)
         self.db.commit()
-        by_day = "SELECT day, count(*) FROM chosen JOIN generations USING (generation_id) GROUP BY 1"
+        by_day = (
+            "SELECT day, count(*) FROM chosen JOIN generations USING (generation_id) GROUP BY 1"
+        )
         return dict(self.db.execute(by_day))
 
     def changes(self) -> Iterator[Change]:
@@ -194,8 +197,14 @@ class Backlog:
             "UPDATE generations SET exported_seq = 0, left_out = NULL WHERE left_out IS NOT NULL"
         )
 
+    def redo(self, day: str) -> None:
+        """Make the generations that began on a day due again."""
+        self.db.execute("UPDATE generations SET exported_seq = 0 WHERE day = ?", (day,))
+
     def unsettled(self) -> Iterator[str]:
-        due = "SELECT generation_id FROM generations WHERE last_seq > exported_seq ORDER BY first_seq"
+        due = (
+            "SELECT generation_id FROM generations WHERE last_seq > exported_seq ORDER BY first_seq"
+        )
         return (row[0] for row in self.db.execute(due))
 
     def left_out(self) -> Iterator[tuple[str, str]]:
@@ -207,7 +216,8 @@ class Backlog:
 
 def _is_cut(extent: Extent, gaps: list[tuple[int, int]]) -> bool:
     earliest = extent.first_seq if extent.has_beginning else 0
-    return any(first <= extent.last_seq and last >= earliest for first, last in gaps)
+    latest = extent.last_seq if extent.sealed else math.inf
+    return any(first <= latest and last >= earliest for first, last in gaps)
 
 
 @contextmanager

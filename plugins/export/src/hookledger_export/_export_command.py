@@ -91,7 +91,9 @@ def _counted(count: int, noun: str) -> str:
 
 def _print_account(account: dict[str, Any], *, in_full: bool, stderr: bool) -> None:
     out, left_out = console(stderr=stderr), account["left_out"]
-    what = f"{_counted(account['spans'], 'span')} of {_counted(account['generations'], 'generation')}"
+    what = (
+        f"{_counted(account['spans'], 'span')} of {_counted(account['generations'], 'generation')}"
+    )
     done = f"Exported {what}" if account["spans"] else "Nothing new to export"
     out.print(f"{done} to {account['destination']}.", soft_wrap=True)
     if not in_full:

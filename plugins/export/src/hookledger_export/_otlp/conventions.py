@@ -88,7 +88,7 @@ class Trace:
         generation = self._generation
         attributes["gen_ai.conversation.id"] = generation.session_id
         attributes["hookledger.generation_id"] = generation.generation_id
-        attributes["hookledger.project"] = generation.project and generation.project.name
+        attributes["hookledger.project"] = generation.project.name if generation.project else None
         return {key: value for key, value in attributes.items() if value is not None}
 
 

@@ -17,7 +17,14 @@ from hookledger import LedgerError, UsageError
 from hookledger_export._otlp.endpoint import Endpoint
 from hookledger_export._otlp.receiver import OutageError
 
-_RETRYABLE = ("ABORTED", "CANCELLED", "DATA_LOSS", "DEADLINE_EXCEEDED", "OUT_OF_RANGE", "UNAVAILABLE")
+_RETRYABLE = (
+    "ABORTED",
+    "CANCELLED",
+    "DATA_LOSS",
+    "DEADLINE_EXCEEDED",
+    "OUT_OF_RANGE",
+    "UNAVAILABLE",
+)
 
 
 class _WatchedStub:
@@ -41,7 +48,7 @@ class _WatchedExporter(OTLPSpanExporter):
         earlier = getattr(self, "stub", None)
         self.stub: _WatchedStub = _WatchedStub(self._client)
         self.stub.last = earlier and earlier.last
-        self._client = self.stub
+        self._client: Any = self.stub
 
 
 class GrpcReceiver:
@@ -67,7 +74,7 @@ class GrpcReceiver:
             delay = RetryInfo.FromString(advice or b"").retry_delay.seconds
             raise OutageError(f"the call to {self._shown} ended in {code}", delay)
         raise LedgerError(
-            f"{self._shown} answered {code}; check the endpoint and the credentials, and see its log"
+            f"{self._shown} answered {code}; check the endpoint, the credentials and its log"
         )
 
     def _misconfigured(self) -> UsageError:

@@ -32,9 +32,10 @@ class _WatchedSession(requests.Session):
     last: requests.Response | Exception | None = None
 
     def request(self, *args: Any, **kwargs: Any) -> requests.Response:
+        # Left to itself, requests would let REQUESTS_CA_BUNDLE override the OTLP certificate.
+        kwargs.setdefault("verify", self.verify)
         try:
-            # Left to itself, requests would let REQUESTS_CA_BUNDLE override the OTLP certificate.
-            self.last = super().request(*args, verify=self.verify, **kwargs)
+            self.last = super().request(*args, **kwargs)
         except Exception as error:
             self.last = error
             raise

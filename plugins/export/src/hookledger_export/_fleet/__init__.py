@@ -1,0 +1,1 @@
+"""Reports over the tables of every root in one place."""

@@ -1,0 +1,51 @@
+"""The reports as a script for ClickHouse, which reads the files where they are."""
+
+import re
+from urllib.parse import quote
+
+from hookledger import UsageError
+from hookledger_export._fleet.queries import REPORTS, Days, query
+from hookledger_export._tables.layout import Table
+from hookledger_export._tables.place import Place
+
+_TYPES = {
+    "text": "String",
+    "integer": "Int64",
+    "real": "Float64",
+    "boolean": "Bool",
+    "time": "DateTime64(3)",
+}
+
+
+def script(place: Place, days: Days) -> str:
+    """It holds no credentials: the server has its own."""
+    if re.search(r"[*?{}]", place.base):
+        raise UsageError("ClickHouse would read the * ? { or } in this address as a pattern")
+    return "\n".join(
+        f"WITH {table.name} AS (\n{_source(place, table, days)}\n)\n{query(report).rstrip()};\n"
+        for report, table in REPORTS.items()
+    )
+
+
+def _source(place: Place, table: Table, days: Days) -> str:
+    function, base = ("file", place.base) if place.is_local else ("s3", _url(place))
+    pattern = _literal(f"{base}/{table.name}/root=*/day=*/*.parquet")
+    # Naming the columns lets files from before a column was added be read with the rest.
+    columns = ", ".join(f"{name} Nullable({_TYPES[kind]})" for name, kind in table.columns.items())
+    day = "extract(_path, '/day=([0-9-]+)/[^/]+$')"
+    return (
+        f"    SELECT * FROM {function}({pattern}, 'Parquet', '{columns}')\n"
+        f"    WHERE {day} BETWEEN '{days.first}' AND '{days.last}'"
+    )
+
+
+def _url(place: Place) -> str:
+    if place.server:
+        return f"{place.server}/{quote(place.base)}"
+    bucket, slash, prefix = place.base.partition("/")
+    return f"https://{bucket}.s3.{place.region or 'us-east-1'}.amazonaws.com{slash}{quote(prefix)}"
+
+
+def _literal(text: str) -> str:
+    escaped = re.sub(r"[\\'\x00-\x1f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+    return f"'{escaped}'"

@@ -1,0 +1,53 @@
+"""The reports on embedded DuckDB. Arrow reads the files, so DuckDB needs no extension."""
+
+import tempfile
+
+import duckdb
+import pyarrow.dataset as ds
+
+from hookledger import LedgerError
+from hookledger_export._fleet.queries import REPORTS, Days, query
+from hookledger_export._tables.layout import GENERATIONS, STRATA, TABLES, Cells, Table, day_of
+from hookledger_export._tables.place import Place
+
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+def run_reports(place: Place, days: Days) -> dict[str, list[Cells]]:
+    with (
+        place.errors(),
+        tempfile.TemporaryDirectory(prefix="hookledger-") as spill,
+        duckdb.connect(config={**_OFFLINE, "temp_directory": spill}) as db,
+    ):
+        first, last = days.first.isoformat(), days.last.isoformat()
+        for table in TABLES:
+            names = place.parquet_files(table.name)
+            if table is GENERATIONS and not names:
+                raise _nothing_there(place)
+            paths = [place.path(name) for name in names if first <= day_of(name) <= last]
+            db.register(table.name, _dataset(place, paths, table))
+        try:
+            db.execute("SET enable_progress_bar = false")
+            return {report: _rows(db.execute(query(report))) for report in REPORTS}
+        except duckdb.Error as error:
+            raise place.failure(error) from None
+
+
+def _dataset(place: Place, paths: list[str], table: Table) -> ds.Dataset:
+    # `ds.dataset` would first ask the storage about each file, one request at a time.
+    return ds.FileSystemDataset.from_paths(paths, table.schema, ds.ParquetFileFormat(), place.files)
+
+
+def _rows(result: duckdb.DuckDBPyConnection) -> list[Cells]:
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def _nothing_there(place: Place) -> LedgerError:
+    strata = sorted({"/".join(name.split("/")[:3]) for name in place.parquet_files(STRATA)})
+    if strata:
+        return LedgerError(
+            f"{place.shown} holds only strata, which are not to be mixed; "
+            f"add one of these to the address: {', '.join(strata)}"
+        )
+    return LedgerError(f"{place.shown} holds no tables; run `hookledger export parquet` to it")

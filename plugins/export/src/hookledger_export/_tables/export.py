@@ -1,0 +1,101 @@
+"""An export to Parquet: each day in which a generation changed is written anew."""
+
+import tempfile
+from collections import defaultdict
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from hookledger import Generation, Ledger
+from hookledger_export._backlog import Backlog, Change, Progress, open_backlog
+from hookledger_export._collector import Collector
+from hookledger_export._tables.day_file import DayFile
+from hookledger_export._tables.layout import TABLES, file_name, stratum_folder
+from hookledger_export._tables.place import Place
+from hookledger_export._tables.rows import RowMaker
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, day TEXT) WITHOUT ROWID"
+# A day stays open until its last generation ends. Beyond so many, new rows go straight to disk.
+_DAYS_IN_MEMORY = 4
+
+
+def export_parquet(
+    ledger: Ledger, place: Place, progress: Progress, *, eligible: bool, again: bool
+) -> dict[str, Any]:
+    destination = f"parquet {'eligible' if eligible else 'all'} {place.identity}"
+    with (
+        open_backlog(ledger, destination, progress, again=again) as backlog,
+        tempfile.TemporaryDirectory(prefix="hookledger-") as drafts,
+        place.errors(),
+    ):
+        backlog.db.execute(_SCHEMA)
+        backlog.catch_up()
+        _redo_missing_days(backlog, place)
+        collector = Collector(backlog, eligible=eligible)
+        _Writer(backlog, collector, place, Path(drafts)).write_what_is_due()
+        return collector.account()
+
+
+def _redo_missing_days(backlog: Backlog, place: Place) -> None:
+    written = dict(backlog.db.execute("SELECT name, day FROM files"))
+    for folder in {name.partition("/day=")[0] for name in written}:
+        for name in place.parquet_files(folder):
+            written.pop(name, None)
+    for name, day in written.items():
+        backlog.redo(day)
+        backlog.db.execute("DELETE FROM files WHERE name = ?", (name,))
+
+
+class _Writer:
+    def __init__(self, backlog: Backlog, collector: Collector, place: Place, drafts: Path) -> None:
+        self._backlog, self._collector, self._place = backlog, collector, place
+        self._root_id = backlog.ledger.root_id
+        self._rows = RowMaker(backlog.ledger)
+        self._drafts = (drafts / str(number) for number in count())
+        self._files: dict[str, dict[str, DayFile]] = defaultdict(dict)
+        self._taken: dict[str, list[str]] = defaultdict(list)
+
+    def write_what_is_due(self) -> None:
+        to_come = self._backlog.choose(only_final=self._collector.eligible)
+        try:
+            for change in self._backlog.changes():
+                self._take(change)
+                to_come[change.day] -= 1
+                if not to_come[change.day]:
+                    self._publish(change.day)
+        finally:
+            for files in self._files.values():
+                for file in files.values():
+                    file.close()
+
+    def _take(self, change: Change) -> None:
+        generation, spans = change.tree.generation, change.tree.spans()
+        if not self._collector.admit(change, spans):
+            return
+        files = self._files[change.day]
+        for table in TABLES:
+            name = self._folder(generation) + file_name(table, self._root_id, change.day)
+            if name not in files:
+                files[name] = DayFile(table, name, next(self._drafts))
+            rows = self._rows.of(table, change, spans)
+            if change.is_cut:
+                files[name].amend(rows)
+            else:
+                files[name].replace(generation.generation_id, rows)
+        if len(self._files) > _DAYS_IN_MEMORY:
+            for file in files.values():
+                file.flush()
+        self._taken[change.day].append(generation.generation_id)
+        self._collector.count(generation, len(spans))
+
+    def _folder(self, generation: Generation) -> str:
+        return stratum_folder(generation) if self._collector.eligible else ""
+
+    def _publish(self, day: str) -> None:
+        for file in self._files[day].values():
+            file.publish(self._place)
+            self._backlog.db.execute("REPLACE INTO files VALUES (?, ?)", (file.name, day))
+        del self._files[day]
+        for generation_id in self._taken.pop(day, ()):
+            self._backlog.settle(generation_id)
+        self._backlog.db.commit()

@@ -1,0 +1,10 @@
+-- Tokens by model. Input includes cache reads and writes. NULL is not reported, and is not zero.
+SELECT
+    coalesce(u.model, 'unknown') AS name,
+    sum(u.input_tokens) AS input_tokens,
+    sum(u.output_tokens) AS output_tokens,
+    sum(u.cache_read_tokens) AS cache_read_tokens,
+    sum(u.cache_write_tokens) AS cache_write_tokens
+FROM usage AS u
+GROUP BY 1
+ORDER BY 2 DESC, 1
