@@ -1,6 +1,7 @@
 """Noticing that what a resident recorder loaded is no longer what a new process would load."""
 
 import os
+import site
 import sys
 from contextlib import suppress
 
@@ -18,7 +19,7 @@ def stamp(path: str | os.PathLike[str]) -> Stamp:
 
 
 def _distributions() -> dict[str, Stamp]:
-    found = {}
+    found: dict[str, Stamp] = {}
     for folder in sys.path:
         with suppress(OSError), os.scandir(folder) as listing:
             found |= {one.path: stamp(one) for one in listing if one.name.endswith(".dist-info")}
@@ -31,7 +32,7 @@ class Installation:
     def __init__(self, layout: Layout) -> None:
         self._config_path, self._config = str(layout.config), stamp(layout.config)
         self._distributions = _distributions()
-        folders = {os.path.dirname(path) for path in self._distributions}
+        folders = {*site.getsitepackages(), *map(os.path.dirname, self._distributions)}
         self._folders = {folder: stamp(folder) for folder in folders}
         self._sources: dict[str, Stamp] = {}
 
