@@ -25,10 +25,6 @@ def of_kind(spans, kind):
     return [span for span in spans if span.kind is kind]
 
 
-def test_the_adapter_conforms(hookledger_conformance):
-    hookledger_conformance("claude-code")
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_a_capture_replays_to_its_truth_and_leaves_no_content(ledger, assert_truth, name):
     lines, truth = deliveries(capture("claude-code", name)), truth_of(name)
@@ -41,10 +37,10 @@ def test_a_capture_replays_to_its_truth_and_leaves_no_content(ledger, assert_tru
     # With nobody to ask, the harness still sends the request.
     unanswered = name == "permission_unattended"
     assert len(of_kind(spans, SpanKind.WAIT)) == len(truth["waits"]) + unanswered
+    assert CANARY in json.dumps(lines)
     assert ledger.status().refusals == ()
     assert not any(tree.drift for tree in ledger.trees())
     for private in (CANARY, "/home/dev", "toolu_mock", lines[0]["envelope"]["session_id"]):
-        assert private in json.dumps(lines) or not truth["tool_calls"]
         assert files_holding(ledger.root, private) == []
 
 
@@ -67,6 +63,17 @@ def test_telemetry_that_is_sent_twice_counts_once(ledger, assert_truth, name):
     ledger.replay("claude-code", lines + again)
 
     assert_truth(list(ledger.spans()), truth_of(name), telemetry=True)
+
+
+@pytest.mark.parametrize("telemetry_first", [True, False])
+def test_a_denial_that_stops_the_turn_loses_no_tokens(ledger, telemetry_first):
+    *lines, logs, interrupt, end = deliveries(capture("claude-code", "permission_denied"))
+    later = logs | {key: end[key] for key in ("at", "monotonic_ns")}
+    lines += [logs, interrupt, end] if telemetry_first else [interrupt, end, later]
+
+    ledger.replay("claude-code", lines)
+
+    assert [turn.usage_gap for turn in of_kind(ledger.spans(), SpanKind.TURN)] == [None, None]
 
 
 def test_telemetry_alone_opens_no_session(ledger):

@@ -185,7 +185,8 @@ def _form_answer(event: Envelope, scope: Scope) -> Iterator[Signal]:
 
 def _subagent_start(event: Envelope, scope: Scope) -> Iterator[Signal]:
     if scope.agent:
-        yield AgentStart(scope, event.text("agent_type"))
+        # As it starts, the newest prompt is still the one that it serves.
+        yield AgentStart(evolve(scope, turn=event.id("prompt_id")), event.text("agent_type"))
 
 
 def _subagent_stop(event: Envelope, scope: Scope) -> Iterator[Signal]:

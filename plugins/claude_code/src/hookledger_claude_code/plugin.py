@@ -40,6 +40,7 @@ _PROFILE = {
     Capability.INPUT_WAIT: Support.DERIVED,
     Capability.SUBAGENTS: Support.NATIVE,
     Capability.COMPACTION: Support.NATIVE,
+    Capability.CAPABILITY_DRIFT: Support.DERIVED,
     # These come only by telemetry, which may be the user's own.
     Capability.MODEL_USAGE: Support.CONDITIONAL,
     Capability.MODEL_COST: Support.CONDITIONAL,
