@@ -12,6 +12,11 @@ from hookledger_reports._figures import Alert, Rule
 from hookledger_reports._live import NOT_FOR_THE_USER
 from hookledger_reports._tally import FAILURES, is_call
 
+REPEATS = 4
+FAILURES_IN_A_ROW = 4
+WAIT_MS = 300_000
+LATEST_SESSIONS = 20
+
 # For each file, the sessions that wrote it, each with its last call that did.
 Writers = dict[str, dict[str, Span]]
 

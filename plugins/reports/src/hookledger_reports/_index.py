@@ -25,6 +25,7 @@ CREATE TABLE sessions (
     began_ms, last_ms, is_open, is_listed, turns, tool_calls, failed_calls, wall_ms, tokens, cost,
     UNIQUE (session_id, adapter));
 CREATE INDEX sessions_by_last ON sessions (last_ms);
+CREATE INDEX sessions_by_project ON sessions (project, last_ms);
 CREATE TABLE trees (
     id INTEGER PRIMARY KEY, generation_id TEXT UNIQUE, session INTEGER,
     began_ms, last_ms, is_open, is_listed, is_estimated);

@@ -2,10 +2,9 @@
 
 import os
 import time
-from pathlib import Path
 from sqlite3 import Connection
 
-from hookledger import Ledger, LedgerError, Tree, UsageError
+from hookledger import Ledger, LedgerError, Observation, Tree, UsageError, UsageRecord
 from hookledger_reports import _detail, _guard, _labels, _live, _sessions, _sums, _tools, _totals
 from hookledger_reports._cache import Progress
 from hookledger_reports._figures import (
@@ -20,11 +19,10 @@ from hookledger_reports._figures import (
 )
 from hookledger_reports._index import Index, is_session
 from hookledger_reports._prices import Prices
-from hookledger_reports._scope import EVERYTHING, Scope, minute_of
-from hookledger_reports._tally import UNNAMED, tally
+from hookledger_reports._scope import EVERYTHING, Scope, minute_of, projects_around
+from hookledger_reports._tally import UNNAMED, spend_of, tally
 
 Folder = str | os.PathLike[str]
-_LATEST_GUARDED = 20
 
 
 class Reports:
@@ -106,9 +104,8 @@ class Reports:
         self, db: Connection, name: str | None, folder: Folder | None, labels: dict[str, str]
     ) -> int:
         if name is None:
-            place = None if folder is None else Path(os.path.abspath(folder))
-            around = () if place is None else (place, *place.parents)
-            found = _sessions.latest(db, [self._ledger.project_fingerprint(one) for one in around])
+            around = [] if folder is None else projects_around(self._ledger, folder)
+            found = _sessions.latest(db, around)
             if found is None:
                 raise LedgerError(
                     "no session is recorded yet; work with your agent, or run `hookledger doctor`"
@@ -159,15 +156,15 @@ class Reports:
         self,
         scope: Scope = EVERYTHING,
         *,
-        repeats: int = 4,
-        failures: int = 4,
-        wait_ms: float = 300_000,
+        repeats: int = _guard.REPEATS,
+        failures: int = _guard.FAILURES_IN_A_ROW,
+        wait_ms: float = _guard.WAIT_MS,
     ) -> list[Alert]:
         """Alerts, oldest first. With no `since`, of the open sessions and the latest 20."""
         now_ms = round(time.time() * 1000)
 
         def look(db: Connection) -> list[Alert]:
-            limit = None if scope.since else _LATEST_GUARDED
+            limit = None if scope.since else _guard.LATEST_SESSIONS
             latest = _sessions.page("recent", False, limit, 0)
             keys = _sessions.select(db, "id", _sessions.matching(scope, None, False, {}), latest)
             keys += _sessions.select(db, "id", _sessions.matching(scope, None, True, {}))
@@ -206,3 +203,7 @@ class Reports:
         spans, price = tree.spans(), Prices(self._ledger.root).pricer()
         counted = tally(spans, price, delegated_as=UNNAMED if tree.delegated else None)
         return _totals.totals_of(int(is_session(tree) and bool(spans)), [counted])
+
+    def cost(self, record: UsageRecord) -> Observation[float]:
+        """One record's share of `cost_usd`."""
+        return _totals.cost(spend_of(record, Prices(self._ledger.root).pricer()))

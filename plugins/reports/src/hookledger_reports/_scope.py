@@ -1,7 +1,11 @@
 """Which part of the ledger a question is about."""
 
+import os
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
+
+from hookledger import Ledger
 
 MINUTE_MS = 60_000
 
@@ -25,3 +29,9 @@ EVERYTHING = Scope()
 
 def minute_of(moment: datetime) -> int:
     return int(moment.timestamp() // 60)
+
+
+def projects_around(ledger: Ledger, folder: str | os.PathLike[str]) -> list[str]:
+    """The fingerprints that the project which holds a folder may have, the nearest first."""
+    place = Path(os.path.abspath(folder))
+    return [ledger.project_fingerprint(one) for one in (place, *place.parents)]

@@ -91,8 +91,9 @@ def window(limit: int | None, offset: int) -> str:
 
 def latest(db: Connection, projects: list[str]) -> int | None:
     """The latest session of the first of these projects that has one, or else of any."""
-    for scope in (*(Scope(project=one) for one in projects), Scope()):
-        if found := select(db, "id", matching(scope, None, False, {}), page("recent", False, 1, 0)):
+    chosen = [("is_listed AND project = :project", {"project": one}) for one in projects]
+    for each in (*chosen, ("is_listed", {})):
+        if found := select(db, "id", each, page("recent", False, 1, 0)):
             return int(found[0])
     return None
 

@@ -1,1 +1,23 @@
-"""What this distribution adds to hookledger."""
+"""The commands that this distribution adds."""
+
+from hookledger.plugin import Command, hookimpl
+
+_SUMMARIES = {
+    "report": "where the time, tokens and money went",
+    "sessions": "list the sessions",
+    "show": "draw one session as a waterfall",
+    "tools": "rank the tools by time, calls or failures",
+    "label": "name a session, to find it again",
+    "guard": "look for loops, runs of failures, long waits and shared files",
+    "watch": "follow what every open session is doing",
+    "status": "say in one line what the open sessions are doing",
+    "demo": "replay real captures into a temporary ledger, and show them",
+}
+
+
+@hookimpl
+def hookledger_commands() -> list[Command]:
+    return [
+        Command(name, summary, f"hookledger_reports._cli.{name}", needs_root=name != "demo")
+        for name, summary in _SUMMARIES.items()
+    ]

@@ -1,0 +1,102 @@
+"""`hookledger demo`"""
+
+import json
+import shlex
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+from hookledger import Ledger, LedgerError, UsageError
+from hookledger.terminal import print_json
+from hookledger_reports import Reports, Session
+from hookledger_reports._cli import options, report, sessions, show
+from hookledger_reports._cli.page import QUIET, STRONG, Page
+from hookledger_reports._format import plural, short_id
+
+# An adapter that has no fixture by any of these names is shown by its first.
+_SCENARIOS = ("basic", "permission_allowed", "subagent_parallel", "failing_tool")
+_PREFIX = "hookledger-demo-"
+
+
+def configure(parser: ArgumentParser) -> None:
+    kept = "keep the demo's ledger, in DIR or else in a new temporary folder"
+    parser.add_argument("--keep", nargs="?", const="", metavar="DIR", help=kept)
+    parser.add_argument("--adapter", metavar="ID", help="replay only this adapter's fixtures")
+    parser.add_argument("--all", action="store_true", help="replay every fixture, not just a few")
+    options.add_json(parser)
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    fixtures = _fixtures(ledger, args.adapter, everything=args.all)
+    with ExitStack() as stack:
+        if args.keep is None:
+            root = Path(stack.enter_context(TemporaryDirectory(prefix=_PREFIX)))
+        else:
+            root = _unused(Path(args.keep or mkdtemp(prefix=_PREFIX)))
+        demo = stack.enter_context(Ledger.create(root, registry=ledger.registry))
+        for adapter, path in fixtures:
+            lines = path.read_text("utf-8-sig").split("\n")
+            demo.replay(adapter, (json.loads(line) for line in lines if line.strip()))
+        kept = None if args.keep is None else str(demo.root)
+        reports = Reports(demo)
+        if args.json:
+            listed = [one.to_json() for one in reports.sessions(limit=None)]
+            print_json({"root": kept, "report": reports.totals().to_json(), "sessions": listed})
+        else:
+            _draw(reports, len(fixtures), kept)
+    return 0
+
+
+def _fixtures(ledger: Ledger, only: str | None, *, everything: bool) -> list[tuple[str, Path]]:
+    if only is not None:
+        ledger.registry.plugin(only)
+    chosen = []
+    for adapter in ledger.registry.adapters.values():
+        if adapter.fixtures and only in (None, adapter.id):
+            paths = sorted(adapter.fixtures.glob("*.jsonl"))
+            few = [path for path in paths if path.stem in _SCENARIOS] or paths[:1]
+            chosen += [(adapter.id, path) for path in (paths if everything else few)]
+    if not chosen:
+        raise LedgerError("no installed adapter ships fixtures to replay; install one that does")
+    return chosen
+
+
+def _unused(folder: Path) -> Path:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is not an empty folder; give --keep a new one")
+    return folder
+
+
+def _richness(session: Session) -> tuple[bool, int, int]:
+    totals = session.totals
+    return totals.time.model_ms.is_observed, totals.subagents + totals.waits, totals.tool_calls
+
+
+def _draw(reports: Reports, replayed: int, kept: str | None) -> None:
+    page = Page()
+    listed = reports.sessions(limit=None)
+    page.note(
+        f"Replayed {plural(replayed, 'fixture')} of the installed adapters through the recorder, "
+        "into a ledger of their own."
+    )
+
+    def command(words: str) -> None:
+        page.line()
+        page.line(("$ ", QUIET), (f"hookledger {words}", STRONG))
+
+    command("sessions")
+    sessions.draw(page, listed)
+    command("report --by adapter")
+    report.draw(page, "All time", reports.totals(), None, "adapter", reports.breakdown("adapter"))
+    if listed:
+        richest = max(listed, key=_richness).session_id
+        command(f"show {short_id(richest)}")
+        show.draw(page, reports.detail(richest))
+    page.line()
+    if kept:
+        page.line(
+            "The ledger is kept. Try: ", (f"hookledger --root {shlex.quote(kept)} tools", STRONG)
+        )
+    else:
+        page.line("To record your own sessions, run ", ("hookledger init", STRONG), ".")

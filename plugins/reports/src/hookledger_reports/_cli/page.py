@@ -1,0 +1,123 @@
+"""Lines and tables that fit the terminal, and are cut nowhere when piped."""
+
+import os
+from collections.abc import Iterable, Sequence
+from io import TextIOWrapper
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from hookledger.terminal import console, printable
+
+QUIET, STRONG, BAD, GOOD = "dim", "bold", "red", "green"
+Cell = str | Text
+_PIPED_WIDTH = 100
+_GAP = 2
+_NARROWEST_TEXT = 12
+
+
+class Column(NamedTuple):
+    """As room runs out, the columns with the highest `spare` go first; those with 0 stay."""
+
+    heading: str
+    right: bool = False
+    spare: int = 0
+    shrinks: bool = False
+
+
+def text(*parts: Cell | tuple[str, str]) -> Text:
+    """Names come from harnesses and users, so every string is made safe here."""
+    made = Text()
+    for part in parts:
+        if isinstance(part, Text):
+            made.append_text(part)
+        else:
+            words, style = (part, "") if isinstance(part, str) else part
+            made.append(printable(words), style or None)
+    return made
+
+
+def fitted(cell: Text, width: int, *, right: bool = False) -> Text:
+    cell = cell.copy()
+    cell.truncate(width, overflow="ellipsis")
+    (cell.pad_left if right else cell.pad_right)(width - cell.cell_len)
+    return cell
+
+
+class Page:
+    def __init__(self, given: Console | None = None) -> None:
+        self.console = given or console()
+        if isinstance(self.console.file, TextIOWrapper):
+            self.console.file.reconfigure(errors="replace")
+        self.is_bounded = self.console.is_terminal or "COLUMNS" in os.environ
+        self.width = self.console.width if self.is_bounded else _PIPED_WIDTH
+
+    def line(self, *parts: Cell | tuple[str, str]) -> None:
+        made = text(*parts)
+        made.rstrip()
+        self.console.print(made, soft_wrap=True)
+
+    def phrases(self, phrases: Iterable[Cell | None], *, indent: str = "") -> None:
+        """Join with dots, and break the line only between phrases."""
+        current = Text()
+        for phrase in (text(one) for one in phrases if one):
+            room = self.width - len(indent) - current.cell_len - 3
+            if current and self.is_bounded and phrase.cell_len > room:
+                self.line(indent, current)
+                current = Text()
+            current = text(current, (" · ", QUIET), phrase) if current else phrase
+        self.line(indent, current)
+
+    def note(self, words: str) -> None:
+        made = text((words, QUIET))
+        for line in made.wrap(self.console, self.width) if self.is_bounded else [made]:
+            self.line(line)
+
+    def table(self, columns: Sequence[Column], rows: Iterable[Sequence[Cell]]) -> None:
+        for line in self.table_lines(columns, rows):
+            self.line(line)
+
+    def table_lines(self, columns: Sequence[Column], rows: Iterable[Sequence[Cell]]) -> list[Text]:
+        """A column that is empty in every row is left out."""
+        cells = [[text(cell) for cell in row] for row in rows]
+        widths = {
+            number: max(cell_len(column.heading), widest)
+            for number, column in enumerate(columns)
+            if (widest := max((row[number].cell_len for row in cells), default=0))
+        }
+        if self.is_bounded:
+            _squeeze(widths, columns, self.width)
+        if any(column.heading for column in columns):
+            cells.insert(0, [Text(column.heading, STRONG) for column in columns])
+        lines = [
+            Text(" " * _GAP).join(
+                fitted(row[number], width, right=columns[number].right)
+                for number, width in widths.items()
+            )
+            for row in cells
+        ]
+        for line in lines:
+            line.rstrip()
+        return lines
+
+
+def _squeeze(widths: dict[int, int], columns: Sequence[Column], room: int) -> None:
+    def excess(sizes: Iterable[int]) -> int:
+        return sum(size + _GAP for size in sizes) - _GAP - room
+
+    def comfortable(number: int) -> int:
+        return (
+            min(widths[number], 2 * _NARROWEST_TEXT) if columns[number].shrinks else widths[number]
+        )
+
+    for number in sorted(widths, key=lambda number: -columns[number].spare):
+        if columns[number].spare and excess(map(comfortable, widths)) > 0:
+            del widths[number]
+    for _ in range(excess(widths.values())):
+        shrinking = [
+            one for one in widths if columns[one].shrinks and widths[one] > _NARROWEST_TEXT
+        ]
+        if shrinking:
+            widths[max(shrinking, key=widths.__getitem__)] -= 1

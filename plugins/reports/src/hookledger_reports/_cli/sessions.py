@@ -1,0 +1,94 @@
+"""`hookledger sessions`"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+
+from hookledger import Ledger
+from hookledger.terminal import print_json
+from hookledger_reports import Scope, Session
+from hookledger_reports._cli import options, wording
+from hookledger_reports._cli.page import BAD, GOOD, QUIET, Cell, Column, Page, text
+from hookledger_reports._format import known, plural, short_id, short_moment
+from hookledger_reports._sessions import ORDERS
+
+_COLUMNS = (
+    Column("session"),
+    Column("last active"),
+    Column("adapter", spare=2),
+    Column("project", shrinks=True),
+    Column("model", spare=6, shrinks=True),
+    Column("turns", right=True, spare=4),
+    Column("calls", right=True, spare=1),
+    Column("failed", right=True, spare=5),
+    Column("time", right=True),
+    Column("tokens", right=True, spare=3),
+    Column("est. cost", right=True),
+    Column("label", shrinks=True),
+)
+
+
+def configure(parser: ArgumentParser) -> None:
+    searched = "part of a label or a project's name, or the start of an id"
+    parser.add_argument("search", nargs="*", metavar="TEXT", help=searched)
+    parser.add_argument("--open", action="store_true", help="only those that have not ended")
+    parser.add_argument("--sort", choices=ORDERS, default="recent", help="the greatest come first")
+    options.add_limit(parser, 20)
+    skipped = options.whole_number(0)
+    parser.add_argument("--offset", metavar="N", type=skipped, default=0, help="skip this many")
+    options.add_scope(parser)
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    search = " ".join(args.search)
+    with options.opened(ledger) as reports:
+        scope = options.scope_of(args, ledger, reports)
+        total = reports.count_sessions(scope, search=search, only_open=args.open)
+        sessions = reports.sessions(
+            scope,
+            search=search,
+            only_open=args.open,
+            order=args.sort,
+            limit=args.limit,
+            offset=args.offset,
+        )
+    if args.json:
+        print_json({"total": total, "sessions": [session.to_json() for session in sessions]})
+        return 0
+    page = Page()
+    if not sessions:
+        is_filtered = scope != Scope() or search or args.open or total
+        page.note(wording.NOTHING_MATCHES if is_filtered else wording.NOTHING_YET)
+        return 0
+    draw(page, sessions)
+    page.line()
+    more = "; -n lists more" if len(sessions) < total else ""
+    page.note(
+        f"{len(sessions):,} of {plural(total, 'session')}{more}. `hookledger show ID` draws one."
+    )
+    if not all(session.totals.complete for session in sessions):
+        page.note(wording.ROWS_MISSING)
+    page.note(f"* still open   {wording.LEGEND}")
+    return 0
+
+
+def draw(page: Page, sessions: Sequence[Session]) -> None:
+    page.table(_COLUMNS, map(_row, sessions))
+
+
+def _row(session: Session) -> list[Cell]:
+    totals = session.totals
+    others = f" +{len(session.models) - 1}" if len(session.models) > 1 else ""
+    return [
+        text((short_id(session.session_id), "cyan"), ("*" if session.is_open else "", GOOD)),
+        short_moment(session.last_ms),
+        session.adapter,
+        wording.project_name(session.project),
+        text((session.models[0] + others if session.models else "", QUIET)),
+        f"{totals.turns:,}",
+        f"{totals.tool_calls:,}",
+        text((f"{totals.failed_calls:,}" if totals.failed_calls else "", BAD)),
+        known(totals.time.wall_ms),
+        wording.all_tokens(totals.usage),
+        wording.cost(totals.cost_usd),
+        session.label or "",
+    ]

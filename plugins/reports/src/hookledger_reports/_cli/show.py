@@ -1,0 +1,80 @@
+"""`hookledger show`"""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+
+from hookledger import Ledger, UsageError
+from hookledger.terminal import print_json
+from hookledger_reports import SessionDetail
+from hookledger_reports._cli import options, waterfall, wording
+from hookledger_reports._cli.page import STRONG, Page, text
+from hookledger_reports._cli.report import draw_time
+from hookledger_reports._format import moment, plural, short_id
+
+_MOST_SPANS = 200
+
+
+def configure(parser: ArgumentParser) -> None:
+    named = f"{options.SESSION_HELP} (default: the latest of this project, or else the latest)"
+    parser.add_argument("session", nargs="?", metavar="SESSION", help=named)
+    parser.add_argument("--turn", metavar="N", type=options.whole_number(1), help="only this turn")
+    everything = f"draw every span, not only the last {_MOST_SPANS}"
+    parser.add_argument("--all", action="store_true", help=everything)
+    options.add_json(parser)
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    with options.opened(ledger) as reports:
+        if args.session is None and not reports.sessions(limit=1):
+            if args.json:
+                print_json({"session": None, "turns": [], "spans": []})
+            else:
+                Page().note(wording.NOTHING_YET)
+            return 0
+        detail = reports.detail(args.session, folder=".")
+    if args.turn:
+        detail = _only_turn(detail, args.turn)
+    if args.json:
+        print_json(detail.to_json())
+    else:
+        draw(Page(), detail, None if args.all or args.turn else _MOST_SPANS)
+    return 0
+
+
+def _only_turn(detail: SessionDetail, number: int) -> SessionDetail:
+    if number > len(detail.turns):
+        raise UsageError(f"the session has {plural(len(detail.turns), 'turn')}; give one of them")
+    turn = detail.turns[number - 1]
+    block = next(
+        one for one in waterfall.blocks(detail.spans) if one[0].span.span_id == turn.span_id
+    )
+    return replace(detail, turns=(turn,), spans=tuple(block))
+
+
+def draw(page: Page, detail: SessionDetail, most_spans: int | None = _MOST_SPANS) -> None:
+    session, totals = detail.session, detail.session.totals
+    version = detail.spans[-1].generation.harness_version if detail.spans else None
+    page.phrases(
+        [
+            text(("Session ", STRONG), (short_id(session.session_id), "bold cyan")),
+            session.label and text((session.label, STRONG)),
+            " ".join(filter(None, (session.adapter, version))),
+            wording.project_name(session.project) if session.project else None,
+            moment(session.began_ms),
+            "still open" if session.is_open else None,
+        ]
+    )
+    tokens_in, cached, _, tokens_out = wording.token_cells(totals.usage)
+    spend = ["tokens ?"]
+    if totals.usage:
+        spend = [f"{tokens_in} tokens in ({cached} cached), {tokens_out} out"]
+    page.phrases([*wording.counts(totals), *spend, f"est. cost {wording.cost(totals.cost_usd)}"])
+    page.line()
+    waterfall.draw(page, detail, most_spans)
+    draw_time(page, totals)
+    page.line()
+    for note in wording.spend_notes(totals):
+        page.note(note)
+    if not totals.complete:
+        page.note(wording.ROWS_MISSING)
+    page.note(f"{wording.LEGEND}   {waterfall.UNMEASURED} not measured")

@@ -1,0 +1,40 @@
+"""`hookledger status`. It runs in prompts, so it does without rich."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+
+from hookledger import Ledger
+from hookledger.terminal import print_json, printable
+from hookledger_reports import Activity
+from hookledger_reports._cli import options, wording
+from hookledger_reports._format import elapsed
+
+_WORDS = {"waiting": "waiting", "tool": "working", "idle": "ready"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    silent = "print nothing if no session is open"
+    parser.add_argument("-q", "--quiet", action="store_true", help=silent)
+    options.add_json(parser)
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    with options.opened(ledger) as reports:
+        activities = reports.activity()
+    if args.json:
+        print_json({"sessions": [one.to_json() for one in activities]})
+    elif activities:
+        print(printable(_line(activities, options.now_ms())))
+    elif not args.quiet:
+        print("no open session")
+    return 0
+
+
+def _line(activities: Sequence[Activity], now_ms: int) -> str:
+    """The most urgent session in full, and the others as counts."""
+    first, *others = activities
+    name = first.label or (wording.project_name(first.project) if first.project else first.adapter)
+    words = [_WORDS.get(one.state, one.state) for one in others]
+    rest = ", ".join(f"{words.count(word)} {word}" for word in dict.fromkeys(words))
+    line = f"{name}: {wording.doing(first)}, {elapsed(now_ms - first.since_ms)}"
+    return f"{line} (+{rest})" if rest else line

@@ -1,0 +1,133 @@
+"""`hookledger tools`"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+
+from hookledger import Ledger, UsageError
+from hookledger.terminal import print_json
+from hookledger_reports import Call, Scope, ToolStats
+from hookledger_reports._cli import options, wording
+from hookledger_reports._cli.page import BAD, QUIET, Cell, Column, Page, text
+from hookledger_reports._format import NOTHING, UNKNOWN, duration, known, moment, plural, short_id
+from hookledger_reports._tally import FAILURES
+from hookledger_reports._tools import TOOL_ORDERS
+
+_MOST_EXECUTABLES = 8
+_TOOL_COLUMNS = (
+    Column("tool", shrinks=True),
+    Column("calls", right=True),
+    Column("failed", right=True),
+    Column("denied", right=True, spare=2),
+    Column("p50", right=True),
+    Column("p95", right=True),
+    Column("total", right=True),
+    Column("only bounded", right=True, spare=1),
+    Column("adapters", spare=3),
+)
+_CALL_COLUMNS = (
+    Column("session"),
+    Column("began"),
+    Column("tool", shrinks=True),
+    Column("took", right=True),
+    Column("outcome"),
+    Column("adapter", spare=1),
+)
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("tool", nargs="?", metavar="TOOL", help="list this tool's slowest calls")
+    parser.add_argument(
+        "executable", nargs="?", metavar="EXECUTABLE", help="only those that ran it"
+    )
+    parser.add_argument("--failed", action="store_true", help="with TOOL: its latest failures")
+    parser.add_argument("--sort", choices=TOOL_ORDERS, default="total", help="the greatest first")
+    options.add_limit(parser, 30)
+    options.add_scope(parser)
+
+
+def run(args: Namespace, ledger: Ledger) -> int:
+    if args.tool is not None:
+        return _list_calls(args, ledger)
+    if args.failed:
+        raise UsageError("--failed needs a tool's name; to rank tools, use --sort failures")
+    with options.opened(ledger) as reports:
+        scope = options.scope_of(args, ledger, reports)
+        ranked = reports.tools(scope, order=args.sort)
+    shown, is_complete = ranked[: args.limit], not ledger.status().gaps
+    if args.json:
+        whole = {**options.period_json(scope), "complete": is_complete, "total": len(ranked)}
+        print_json({**whole, "tools": [one.to_json() for one in shown]})
+        return 0
+    page = Page()
+    if not ranked:
+        page.note("No tool call is recorded yet." if scope == Scope() else wording.NOTHING_MATCHES)
+        return 0
+    page.table(_TOOL_COLUMNS, _rows(shown))
+    page.line()
+    if len(shown) < len(ranked):
+        page.note(f"{len(shown):,} of {plural(len(ranked), 'tool')}; -n lists more.")
+    page.note("Failures are out of the calls whose outcome is known; times are of timed calls.")
+    for note in _hidden_failures(shown):
+        page.note(note)
+    if not is_complete:
+        page.note(wording.ROWS_MISSING)
+    page.note(wording.LEGEND)
+    return 0
+
+
+def _rows(ranked: Sequence[ToolStats]) -> Iterator[list[Cell]]:
+    for tool in ranked:
+        yield [tool.name, *_figures(tool), text((", ".join(tool.adapters), QUIET))]
+        for part in tool.executables[:_MOST_EXECUTABLES]:
+            yield [text((f"  {part.executable}", "cyan")), *_figures(part), ""]
+        if (more := len(tool.executables) - _MOST_EXECUTABLES) > 0:
+            yield [text((f"  {more:,} more in --json", QUIET)), *[""] * (len(_TOOL_COLUMNS) - 1)]
+
+
+def _figures(tool: ToolStats) -> list[Cell]:
+    absent = NOTHING if tool.denied == tool.calls else UNKNOWN
+    failed = f"{tool.failed:,}/{tool.known_outcomes:,}" if tool.known_outcomes else absent
+    return [
+        f"{tool.calls:,}",
+        text((failed, BAD if tool.failed else "")),
+        f"{tool.denied:,}" if tool.denied else "",
+        *(absent if one is None else duration(one) for one in (tool.p50_ms, tool.p95_ms)),
+        known(tool.total_ms),
+        "" if tool.bounded_ms is None else f"{tool.bounded:,} in ≤{duration(tool.bounded_ms)}",
+    ]
+
+
+def _hidden_failures(ranked: Sequence[ToolStats]) -> Iterator[str]:
+    for adapter in sorted({adapter for tool in ranked for adapter in tool.hides_failures}):
+        names = ", ".join(tool.name for tool in ranked if adapter in tool.hides_failures)
+        yield f"Failures may be hidden: {adapter} did not say how some {names} calls ended."
+
+
+def _list_calls(args: Namespace, ledger: Ledger) -> int:
+    with options.opened(ledger) as reports:
+        calls = reports.calls(
+            args.tool,
+            options.scope_of(args, ledger, reports),
+            executable=args.executable,
+            only_failed=args.failed,
+            order="recent" if args.failed else "slowest",
+            limit=args.limit,
+        )
+    if args.json:
+        print_json({"calls": [call.to_json() for call in calls]})
+    elif calls:
+        Page().table(_CALL_COLUMNS, map(_call_row, calls))
+    else:
+        Page().note("No such call is recorded; `hookledger tools` lists the names.")
+    return 0
+
+
+def _call_row(call: Call) -> list[Cell]:
+    return [
+        text((short_id(call.session_id), "cyan")),
+        moment(call.opened_ms),
+        text(call.name, (f" {call.executable or ''}", QUIET)),
+        known(call.duration_ms),
+        text((call.outcome.replace("_", " "), BAD if call.outcome in FAILURES else "")),
+        call.adapter,
+    ]
