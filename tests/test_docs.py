@@ -17,7 +17,9 @@ def examples(page):
     return [(language, code) for language, code in blocks if language in RUNNERS]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem
+)
 def test_examples_run(page, tmp_path):
     for language, code in examples(page):
         done = subprocess.run(

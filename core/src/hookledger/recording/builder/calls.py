@@ -74,6 +74,7 @@ def on_end(step: Step, signal: ToolEnd) -> None:
         node.output, has_news = step.digest(signal.output), True
     if signal.exit_code is not None and node.exit_code is None:
         node.exit_code, has_news = signal.exit_code, True
+    node.ended_by_telemetry &= step.is_telemetry
     node.still_running |= signal.still_running
     step.run.has_background_process |= signal.still_running
     end = native_end(step, signal.outcome, signal.duration_ms)
@@ -99,6 +100,7 @@ def on_settled(step: Step, signal: ToolSettled) -> None:
     node = step.find(SpanKind.TOOL, signal.call.id)
     node = node or _node(step, signal.scope, signal.call, Force.OPENS)[0]
     touch(step, step.nodes[node.owner or node.key])
+    node.ended_by_telemetry &= step.is_telemetry
     if node.end is None:
         waits.adopt(step, node)
         recover(step, node, "settled", explained=True)

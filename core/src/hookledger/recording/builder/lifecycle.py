@@ -98,6 +98,7 @@ def close(step: Step, node: Node, end: End, *, has_news: bool = False) -> None:
     """End a node, or add to its end. `has_news` says that another of its fields has changed."""
     earlier = node.end
     if earlier is None:
+        node.ended_by_telemetry = step.is_telemetry
         if node.key in step.run.open:
             step.run.open.remove(node.key)
         if node.kind is SpanKind.TOOL:

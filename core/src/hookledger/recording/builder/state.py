@@ -100,6 +100,8 @@ class Node:
     waits: list[str] = Factory(list)
     waited_inside: bool = False
     overtaken: bool = False
+    # No hook has yet said that the agent is past this call.
+    ended_by_telemetry: bool = False
     still_running: bool = False
     # Waits
     wait_kind: WaitKind = WaitKind.UNKNOWN

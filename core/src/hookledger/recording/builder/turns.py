@@ -66,10 +66,13 @@ def on_end(step: Step, signal: TurnEnd) -> None:
 
 
 def _is_in_a_call(step: Step, turn: Node) -> bool:
-    """A denial may end the call in the very delivery that ends the turn."""
+    """The call may have been ended by this very delivery, or by telemetry that overtook it."""
     calls = (*step.open_nodes(SpanKind.TOOL), *(step.nodes[key] for key in step.run.recent_calls))
     own = (call for call in calls if call.owner == turn.key)
-    return any(call.end is None or not is_after(call.end.at, step.at) for call in own)
+    return any(
+        call.end is None or call.ended_by_telemetry or not is_after(call.end.at, step.at)
+        for call in own
+    )
 
 
 def _ending_turn(step: Step, signal: TurnEnd) -> Node | None:
