@@ -1,12 +1,16 @@
 import gzip
 import json
 import threading
+from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from support import REPO, capture, deliveries
+
+from hookledger import Ledger, Outcome
+from hookledger_reports import Reports
 
 
 class Received(NamedTuple):
@@ -133,3 +137,82 @@ def late_link(load):
     links = [one for one in stream[: hooks.index("agent_end")] if "childSessionKey" in str(one)]
     end = hooks.index("subagent_ended")
     return [one for one in stream[:end] if one not in links] + links + stream[end:]
+
+
+@pytest.fixture(scope="session")
+def damage():
+    """Spoil the first row that holds `text`, in a ledger that has one segment."""
+
+    def damage(ledger, text):
+        [segment] = (ledger.root / "segments").iterdir()
+        data = segment.read_bytes()
+        assert text.encode() in data
+        segment.write_bytes(data.replace(text.encode(), text.swapcase().encode(), 1))
+
+    return damage
+
+
+class Fleet:
+    """Three roots that share all the captures between them, and what their reports add up to."""
+
+    PARTS = ("wall_ms", "model_ms", "tool_ms", "wait_ms", "hook_ms", "other_ms")
+    COUNTS = ("sessions", "turns", "tool_calls", "failed_calls", "subagents", "waits", "commands")
+    TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+    TOOL_COUNTS = ("calls", "known_outcomes", "failed", "denied", "timed")
+
+    def __init__(self, roots, cli):
+        self.roots, self._cli = roots, cli
+
+    def _local(self, *command):
+        return [self._cli("--root", root, *command, "--json").json() for root in self.roots]
+
+    def check(self, results):
+        """`results` has the rows of each report, as an engine gave them."""
+        reports = self._local("report")
+        [totals], [time] = results["totals"], results["time"]
+        assert totals["roots"] == 3
+        for name in self.COUNTS:
+            assert totals[name] == sum(report[name] for report in reports), name
+        costs = [report["cost_usd"]["value"] for report in reports]
+        assert totals["cost_usd"] == pytest.approx(sum(costs))
+        for part in self.PARTS:
+            assert time[part] == sum(report["time"][part]["value"] for report in reports), part
+        for kind in self.TOKENS:
+            total = sum(model[kind] or 0 for model in results["tokens"])
+            assert total == sum(report["usage"][kind] for report in reports), kind
+        expected = defaultdict(Counter)
+        for root in self.roots:
+            for tool in Reports(Ledger(root)).tools():
+                expected[tool.name].update({name: getattr(tool, name) for name in self.TOOL_COUNTS})
+                expected[tool.name]["total_ms"] += tool.total_ms.value or 0
+        assert {
+            tool["name"]: {name: tool[name] or 0 for name in (*self.TOOL_COUNTS, "total_ms")}
+            for tool in results["tools"]
+        } == expected
+
+    def check_command(self, printed):
+        """The same, for what `fleet --json` printed."""
+        self.check(
+            {
+                "totals": [printed | {"cost_usd": printed["cost_usd"]["value"]}],
+                "time": [{part: seen["value"] for part, seen in printed["time"].items()}],
+                "tokens": [printed["usage"]],
+                "tools": [
+                    tool | {"total_ms": tool["total_ms"].get("value")} for tool in printed["tools"]
+                ],
+            }
+        )
+
+
+@pytest.fixture
+def fleet(tmp_path, cli, registry, replay, every_fixture, late_link):
+    roots = [tmp_path / name for name in ("one", "two", "three")]
+    for number, root in enumerate(roots):
+        with Ledger.create(root, registry=registry) as ledger:
+            if number == 0:
+                ledger.replay("resident-gateway", late_link)
+                ledger.end_command(ledger.start_command("make"), Outcome.FAILED, 2)
+            # The gateway's captures share one session key, and would run into that session.
+            share = every_fixture[number::3]
+            replay(ledger, *(one for one in share if number or "gateway" not in one))
+    return Fleet(roots, cli)

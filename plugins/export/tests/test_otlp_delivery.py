@@ -167,13 +167,14 @@ def test_follow_rides_out_an_outage_and_sends_new_sessions(
     assert err.count(b"answered 503") == 1
 
 
-def test_a_damaged_cursor_names_its_remedy(cli, ledger, receiver, export, span_ids):
+def test_a_damaged_cursor_names_its_remedy(ledger, receiver, export, span_ids):
     export()
     [cursor] = ledger.plugin_dir("export").glob("*.sqlite")
     assert cursor.stat().st_mode & 0o777 == 0o600
     cursor.write_bytes(b"not a database" * 100)
-    assert "--again" in export().err
-    cli("export", "otlp", "--endpoint", receiver.url, "--again")
+    assert f"{cursor}: file is not a database; delete it" in export().err
+    cursor.unlink()
+    export()
     assert receiver.ids() == sorted(2 * span_ids)
 
 

@@ -8,6 +8,7 @@ exported stays noted.
 
 import fcntl
 import hashlib
+import json
 import math
 import os
 import sqlite3
@@ -32,6 +33,9 @@ CREATE TABLE IF NOT EXISTS agents (span_id TEXT PRIMARY KEY, generation_id TEXT)
 CREATE TABLE IF NOT EXISTS links (
     generation_id TEXT, span_id TEXT, PRIMARY KEY (generation_id, span_id)
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS sent (
+    generation_id TEXT, span_id TEXT, tokens TEXT, PRIMARY KEY (generation_id, span_id)
+) WITHOUT ROWID;
 CREATE TEMP TABLE chosen (generation_id TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 _EXTENT = "generation_id, day, first_seq, last_seq, has_beginning, sealed"
@@ -41,7 +45,7 @@ ON CONFLICT (generation_id) DO UPDATE
 SET last_seq = excluded.last_seq, sealed = sealed OR excluded.sealed
 """
 _ADOPTER = """
-SELECT agents.generation_id, generations.sealed OR generations.last_seq = 0
+SELECT agents.generation_id, generations.sealed
 FROM links JOIN agents USING (span_id)
 JOIN generations ON generations.generation_id = agents.generation_id
 WHERE links.generation_id = ?1 AND agents.generation_id != ?1
@@ -63,7 +67,7 @@ class Extent:
 
 @define
 class Change:
-    """A generation as it now is. If it `is_cut`, a prune or a recovery may have cut into it."""
+    """A generation as it now is. If it `is_cut`, damage may have taken some of its rows."""
 
     tree: Tree
     day: str
@@ -88,6 +92,7 @@ class Backlog:
                 self.db.execute("DELETE FROM cursor")
                 self.db.execute("UPDATE generations SET last_seq = 0")
                 self._scan(None, head)
+            self._forget_what_is_gone()
         self._revision = head.revision
 
     def _scan(self, after: Cursor | None, head: Cursor) -> None:
@@ -100,6 +105,13 @@ class Backlog:
                 self._progress(row.cursor.seq, 2 * head.seq)
         if row:
             self._save(extents, row.cursor)
+
+    def _forget_what_is_gone(self) -> None:
+        if self.db.execute("DELETE FROM generations WHERE last_seq = 0").rowcount:
+            kept = "SELECT generation_id FROM generations"
+            for table in ("agents", "links", "sent"):
+                self.db.execute(f"DELETE FROM {table} WHERE generation_id NOT IN ({kept})")
+        self.db.commit()
 
     def _note(self, row: Row, extents: dict[str, Extent]) -> None:
         data, generation = row.data, row.generation
@@ -165,7 +177,9 @@ class Backlog:
             found = self.db.execute(f"SELECT {_EXTENT} {chosen} WHERE generation_id = ?", (key,))
             return next((Extent(*row) for row in found), None)
 
-        gaps = [(gap.first_seq, gap.last_seq) for gap in self.ledger.status().gaps]
+        # A prune takes sessions whole, so it cuts into none that is left.
+        damage = (gap for gap in self.ledger.status().gaps if gap.reason != "pruned")
+        gaps = [(gap.first_seq, gap.last_seq) for gap in damage]
         growing: dict[str, Tree] = {}
         for row in self.ledger.rows(Cursor(self._revision, first - 1)):
             seq = row.data["seq"]
@@ -191,6 +205,23 @@ class Backlog:
             (left_out, generation_id),
         )
 
+    def sent(self, generation_id: str) -> dict[str, dict[str, int]]:
+        """For a destination that takes single spans: those it has, each with its tokens."""
+        query = "SELECT span_id, tokens FROM sent WHERE generation_id = ?"
+        return {
+            span: json.loads(tokens) for span, tokens in self.db.execute(query, [generation_id])
+        }
+
+    def note_sent(self, generation_id: str, span_id: str, tokens: dict[str, int]) -> None:
+        note = generation_id, span_id, json.dumps(tokens)
+        self.db.execute("REPLACE INTO sent VALUES (?, ?, ?)", note)
+
+    def start_again(self) -> None:
+        """Make everything due. Each generation keeps its day, whatever damage did to its rows."""
+        self.db.execute("UPDATE generations SET exported_seq = 0, left_out = NULL")
+        self.db.execute("DELETE FROM sent")
+        self.db.commit()
+
     def reconsider(self) -> None:
         """Make the generations that were left out due again."""
         self.db.execute(
@@ -210,7 +241,7 @@ class Backlog:
     def left_out(self) -> Iterator[tuple[str, str]]:
         return self.db.execute(
             "SELECT generation_id, left_out FROM generations "
-            "WHERE left_out IS NOT NULL AND last_seq > 0 ORDER BY first_seq"
+            "WHERE left_out IS NOT NULL ORDER BY first_seq"
         )
 
 
@@ -238,16 +269,19 @@ def open_backlog(
             raise LedgerError(
                 "another export to this destination is running; wait for it, or stop it"
             ) from None
-        if again:
-            path.unlink(missing_ok=True)
         path.touch(mode=0o600)
         try:
             with closing(sqlite3.connect(path)) as db:
-                yield Backlog(ledger, db, progress)
+                backlog = Backlog(ledger, db, progress)
+                if again:
+                    backlog.start_again()
+                yield backlog
         except sqlite3.OperationalError as error:
             raise LedgerError(f"{path}: {error}; check its permissions and the disk") from None
         except sqlite3.DatabaseError as error:
-            raise LedgerError(f"{path}: {error}; export with --again to start afresh") from None
+            raise LedgerError(
+                f"{path}: {error}; delete it, and everything is exported again"
+            ) from None
 
 
 def _owner_only(path: str, flags: int) -> int:

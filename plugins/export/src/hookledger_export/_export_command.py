@@ -15,7 +15,7 @@ _REASONS = {
     "before_activation": "began before its epoch was activated",
     "recovered": "has a span whose end never came",
     "drift": "got less evidence than its adapter promises",
-    "rows_lost": "lost rows to a prune or a recovery",
+    "rows_lost": "may have lost rows to damage",
     "no_session": "belongs to no session",
 }
 

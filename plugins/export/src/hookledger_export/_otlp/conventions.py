@@ -64,9 +64,8 @@ class Trace:
             instrumentation_scope=_SCOPE,
         )
 
-    def late_usage(self, span: Span, sent: dict[str, int]) -> ReadableSpan:
+    def late_usage(self, span: Span, sent: dict[str, int], totals: dict[str, int]) -> ReadableSpan:
         """A child that makes up the tokens of a span which is already sent, and cannot change."""
-        totals = sent | token_totals(span.usage)
         difference = {kind: count - sent.get(kind, 0) for kind, count in totals.items()}
         at_ms = max(record.at_ms for record in span.usage)
         identity = f"{span.span_id} {at_ms} {sorted(sent.items())} {sorted(totals.items())}"

@@ -1,6 +1,5 @@
 """Sends each span of a final generation once, and notes that only when the receiver has it."""
 
-import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,20 +7,19 @@ from opentelemetry.sdk.trace import ReadableSpan
 
 from hookledger import Generation, Span
 from hookledger.terminal import warn
-from hookledger_export._backlog import Backlog
+from hookledger_export._backlog import Backlog, Change
 from hookledger_export._collector import Collector
 from hookledger_export._otlp.conventions import Trace
 from hookledger_export._otlp.endpoint import Endpoint
 from hookledger_export._otlp.receiver import Receiver
 from hookledger_export._tokens import token_totals
 
-_SCHEMA = "CREATE TABLE IF NOT EXISTS sent (span_id TEXT PRIMARY KEY, tokens TEXT) WITHOUT ROWID"
-
 
 class _Parcel(NamedTuple):
     """Once `span` has arrived, the receiver has `tokens` in all for our span `span_id`."""
 
     span: ReadableSpan
+    generation_id: str
     span_id: str
     tokens: dict[str, int]
 
@@ -44,7 +42,6 @@ class Sender:
         # The generations whose last span is in the batch, with how many spans each had.
         self._finishing: list[tuple[Generation, int]] = []
         self.rejected = 0
-        backlog.db.execute(_SCHEMA)
 
     def send_what_is_due(self) -> None:
         self._batch.clear()
@@ -56,7 +53,7 @@ class Sender:
             if not self._collector.admit(change, spans):
                 continue
             count = 0
-            for parcel in self._parcels(generation, spans):
+            for parcel in self._parcels(change, spans):
                 if len(self._batch) >= self._batch_size:
                     self._flush()
                 self._batch.append(parcel)
@@ -64,23 +61,28 @@ class Sender:
             self._finishing.append((generation, count))
         self._flush()
 
-    def _parcels(self, generation: Generation, spans: list[Span]) -> Iterator[_Parcel]:
-        trace = Trace(self._root_id, generation, self._backlog.top(generation.generation_id)[0])
+    def _parcels(self, change: Change, spans: list[Span]) -> Iterator[_Parcel]:
+        generation = change.tree.generation
+        key = generation.generation_id
+        trace = Trace(self._root_id, generation, self._backlog.top(key)[0])
+        already = self._backlog.sent(key)
         for span in spans:
-            tokens = token_totals(span.usage)
-            query = "SELECT tokens FROM sent WHERE span_id = ?"
-            noted = self._backlog.db.execute(query, (span.span_id,)).fetchone()
-            if noted is None:
-                yield _Parcel(trace.span(span), span.span_id, tokens)
-            elif (sent := json.loads(noted[0])) != sent | tokens:
-                yield _Parcel(trace.late_usage(span, sent), span.span_id, sent | tokens)
+            tokens, sent = token_totals(span.usage), already.get(span.span_id)
+            if sent is None:
+                yield _Parcel(trace.span(span), key, span.span_id, tokens)
+                continue
+            if change.is_cut:
+                # Fewer tokens than before are then lost rows, and no correction.
+                tokens = {kind: max(count, sent.get(kind, 0)) for kind, count in tokens.items()}
+            if (totals := sent | tokens) != sent:
+                yield _Parcel(trace.late_usage(span, sent, totals), key, span.span_id, totals)
 
     def _flush(self) -> None:
         if self._batch:
             partial = self._receiver.send([parcel.span for parcel in self._batch])
             self._heed(partial.rejected_spans, partial.error_message)
-        notes = ((parcel.span_id, json.dumps(parcel.tokens)) for parcel in self._batch)
-        self._backlog.db.executemany("REPLACE INTO sent VALUES (?, ?)", notes)
+        for parcel in self._batch:
+            self._backlog.note_sent(parcel.generation_id, parcel.span_id, parcel.tokens)
         for generation, count in self._finishing:
             self._backlog.settle(generation.generation_id)
             self._collector.count(generation, count)

@@ -17,7 +17,7 @@ from hookledger import LedgerError, UsageError
 
 # A secret key often has a `/` in it, which people do not encode. A bucket's name has no `:`.
 _S3_ADDRESS = re.compile(
-    r"s3a?://(?:(?P<key>[^:/@]+):(?P<secret>[^@]*)@)?(?P<bucket>[\w.-]+)"
+    r"s3a?://(?:(?P<key>[^:/@?]+):(?P<secret>[^@]*)@)?(?P<bucket>[\w.-]+)"
     r"(?P<prefix>/[^?]*)?(?:\?(?P<options>.*))?",
     re.IGNORECASE,
 )

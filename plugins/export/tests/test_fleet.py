@@ -1,0 +1,81 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hookledger import Ledger
+from hookledger_reports import Reports
+
+
+def on_clickhouse(script):
+    runner = Path(__file__).parent / "rig" / "clickhouse.py"
+    return json.loads(subprocess.check_output([sys.executable, runner], input=script, text=True))
+
+
+def test_three_roots_exported_twice_give_the_sum_of_their_reports(cli, fleet, tmp_path, home):
+    dest = tmp_path / "the team's tables"
+    for options in ((), (), ("--again",), ("--eligible",)):
+        for root in fleet.roots:
+            cli("--root", root, "export", "parquet", dest, *options)
+    fleet.check_command(cli("fleet", dest, "--json").json())
+    fleet.check(on_clickhouse(cli("fleet", dest, "--clickhouse").out))
+    assert not (home / ".duckdb").exists()
+
+
+@pytest.mark.parametrize(
+    "fixtures",
+    [
+        ("claude-code/basic", "claude-code/parallel_tools", "claude-code/tool_failure"),
+        ("claude-code/permission_denied",),
+        ("claude-code/subagent",),
+        ("cursor/basic", "codex/sigkill"),
+    ],
+)
+def test_a_fleet_of_one_knows_its_figures_as_well_as_its_root(
+    cli, ledger, replay, tmp_path, fixtures
+):
+    replay(ledger, *fixtures)
+    cli("export", "parquet", tmp_path / "tables")
+    fleet, local = (
+        cli("fleet", tmp_path / "tables", "--json").json(),
+        cli("report", "--json").json(),
+    )
+
+    def gist(report):
+        seen = {**report["time"], "cost": report["cost_usd"]}
+        complete = report["usage"] and report["usage"]["complete"]
+        return complete, {
+            name: (one.get("value"), one["state"] == "observed") for name, one in seen.items()
+        }
+
+    assert gist(fleet) == gist(local)
+    assert [
+        (tool["name"], tool["p50_ms"], tool["p95_ms"], tool["total_ms"]["state"])
+        for tool in fleet["tools"]
+    ] == [
+        (tool.name, tool.p50_ms, tool.p95_ms, tool.total_ms.state)
+        for tool in Reports(Ledger()).tools()
+    ]
+
+
+def test_days_choose_partitions_on_both_engines(cli, ledger, replay, truth, tmp_path):
+    replay(ledger, "cursor/basic", "claude-code/basic")
+    dest, day = tmp_path / "tables", ("--since", "2026-11-20", "--until", "2026-11-20")
+    cli("export", "parquet", dest)
+    assert cli("fleet", dest, *day, "--json").json()["usage"] == truth("cursor/basic")["tokens"] | {
+        "complete": True
+    }
+    assert on_clickhouse(cli("fleet", dest, *day, "--clickhouse").out)["tokens"] == [
+        {"name": "composer-2.5", **truth("cursor/basic")["tokens"]}
+    ]
+    assert "61,240" in cli("fleet", dest, *day).out
+    nothing = cli("fleet", dest, "--until", "2020-01-01", "--json").json()
+    assert (nothing["sessions"], nothing["usage"], nothing["tools"]) == (0, None, [])
+
+
+def test_a_place_with_no_tables_says_what_to_do(cli, tmp_path):
+    result = cli("fleet", tmp_path / "nowhere", check=False)
+    assert result.code == 1
+    assert "run `hookledger export parquet`" in result.err
