@@ -1,0 +1,128 @@
+"""What an agent waits for: the real launcher, from its spawn to its exit."""
+
+import json
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from measuring import BARE_PYTHON, interleaved, median, p99, piped_ms
+from workload import tool_calls
+
+from hookledger import Ledger
+from hookledger.ledger.layout import Layout
+from hookledger.resident import launcher, remote
+
+ADAPTER = "claude-code"
+AGENTS = 8
+# Rich and platformdirs are left out, which makes the baseline harder to meet.
+DEPENDENCIES = "import attrs, cattrs, fastjsonschema, importlib_metadata, orjson, pluggy"
+
+
+class Session:
+    """One agent's hooks. `check` raises unless every call that it made is in the ledger."""
+
+    def __init__(self, ledger):
+        self.ledger, self.layout = ledger, Layout(ledger.root)
+        launcher.install(self.layout, ledger.registry.adapters[ADAPTER])
+        self.argv = [str(self.layout.launcher(ADAPTER))]
+        self._native = f"session-{time.time_ns()}"
+        self._payloads, self._cursor, self._ended = tool_calls(self._native), ledger.head(), 0
+
+    def _next(self):
+        payload = next(self._payloads)
+        self._ended += b"PostToolUse" in payload
+        return payload
+
+    def hook_ms(self):
+        return piped_ms(self.argv, self._next())
+
+    def cold_hook_ms(self):
+        remote.stop(self.layout)
+        taken = self.hook_ms()
+        # The recorder that the hook started must not run into the next trial.
+        remote.stop(self.layout)
+        return taken
+
+    def skip_to(self, calls):
+        while self._ended < calls:
+            self.ledger.record(ADAPTER, json.loads(self._next()))
+        self.ledger.drain()
+
+    def check(self):
+        session_id = self.ledger.session_id(self._native)
+        found = sum(
+            row.data["type"] == "tool.completed" and row.generation.session_id == session_id
+            for row in self.ledger.rows(self._cursor)
+        )
+        if found != self._ended:
+            raise RuntimeError(f"{self._ended} calls ended, and the ledger has {found}")
+        return found
+
+
+@contextmanager
+def resident(ledger):
+    remote.start(Layout(ledger.root))
+    try:
+        yield ledger
+    finally:
+        remote.stop(Layout(ledger.root))
+
+
+def bare_ms():
+    return piped_ms(BARE_PYTHON)
+
+
+def warm(table, folder, repeats, long_calls):
+    with (
+        Ledger.create(folder / "empty") as empty,
+        Ledger.create(folder / "long") as long,
+        resident(empty),
+        resident(long),
+    ):
+        fresh, old = Session(empty), Session(long)
+        old.skip_to(long_calls)
+        ms = interleaved({"bare": bare_ms, "fresh": fresh.hook_ms, "old": old.hook_ms}, repeats)
+        fresh.check(), old.check()
+    table.ratio("Warm hook, median", median(ms["fresh"]), median(ms["bare"]), "ms", at_most=1.2)
+    table.ratio("Warm hook, p99", p99(ms["fresh"]), p99(ms["bare"]), "ms", at_most=2)
+    name = f"Warm hook {long_calls:,} calls into a session, against an empty root"
+    table.ratio(name, median(ms["old"]), median(ms["fresh"]), "ms", at_most=1.1)
+
+
+def crowd(table, folder, repeats):
+    """Each agent fires hooks back to back. The baseline is as many bare starts at once."""
+
+    def at_once(trials, count):
+        with ThreadPoolExecutor(AGENTS) as pool:
+            runs = pool.map(lambda trial: [trial() for _ in range(count)], trials)
+            return [ms for run in runs for ms in run]
+
+    with Ledger.create(folder / "crowd") as ledger, resident(ledger):
+        sessions, count = [Session(ledger) for _ in range(AGENTS)], max(repeats // 20, 3)
+        trials = {
+            "bare": lambda: at_once([bare_ms] * AGENTS, count),
+            "hook": lambda: at_once([one.hook_ms for one in sessions], count),
+        }
+        bare, hook = (
+            [ms for run in runs for ms in run] for runs in interleaved(trials, 4).values()
+        )
+        calls = sum(session.check() for session in sessions)
+    table.ratio(f"{AGENTS} agents at once, median", median(hook), median(bare), "ms")
+    table.ratio(f"{AGENTS} agents at once, p99", p99(hook), p99(bare), "ms")
+    table.value(f"{AGENTS} agents at once, calls made and found", calls, "")
+
+
+def on_history(table, ledger, empty, repeats):
+    with resident(ledger), resident(empty):
+        full, fresh = Session(ledger), Session(empty)
+        ms = interleaved({"full": full.hook_ms, "fresh": fresh.hook_ms}, repeats)
+    name = "Warm hook, against an empty root"
+    table.ratio(name, median(ms["full"]), median(ms["fresh"]), "ms", at_most=1.1)
+    importing = [sys.executable, "-I", "-c", DEPENDENCIES]
+    trials = {"imports": lambda: piped_ms(importing), "cold": full.cold_hook_ms}
+    ms = interleaved(trials, max(repeats // 20, 2))
+    full.check()
+    name = "Cold hook, against importing the dependencies"
+    table.ratio(name, median(ms["cold"]), median(ms["imports"]), "ms", at_most=1.5)
+    table.value("Cold hook, slowest", max(ms["cold"]), "ms", at_most=1000)

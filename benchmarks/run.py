@@ -1,0 +1,101 @@
+"""Measure hookledger, each figure beside a baseline from the same run. See docs/performance.md."""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import floor
+import hook_cost
+import ledger_cost
+import real_harness
+import soak
+from measuring import Table
+from workload import Workload
+
+from hookledger import Ledger
+
+
+class Size(NamedTuple):
+    events: tuple[int, ...]
+    hooks: int
+    long_session_calls: int
+    queries: int
+    soak_deliveries: int
+    harness_runs: int
+
+
+FULL = Size((10_000, 100_000, 1_000_000), 500, 5000, 7, 1_000_000, 7)
+QUICK = Size((1000,), 20, 100, 1, 1000, 1)
+DEFAULT_PARTS = ("hook", "floor", "ledger", "soak")
+
+
+def hook(table, folder, size):
+    table.section("The hook")
+    hook_cost.warm(table, folder, size.hooks * 2, size.long_session_calls)
+    hook_cost.crowd(table, folder, size.hooks * 2)
+
+
+def ledger(table, folder, size):
+    with Ledger.create(folder / "history") as full, Ledger.create(folder / "nothing") as empty:
+        history = ledger_cost.History(full, Workload(), folder)
+        for events in size.events:
+            table.section(f"A ledger of {events:,} events")
+            history.grow(table, events)
+            history.read(table)
+            history.query(table, empty, size.queries)
+            history.disk(table)
+            history.stream()
+            history.memory(table)
+            with Ledger.create(folder / f"fresh-{events}") as fresh:
+                hook_cost.on_history(table, full, fresh, size.hooks)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        metavar="PART",
+        help=f"any of {', '.join(DEFAULT_PARTS)} (the default), and claude, which needs npm",
+    )
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it all runs")
+    parser.add_argument("--events", type=int, nargs="+", help="the sizes of the ledger")
+    parser.add_argument("--deliveries", type=int, help="the length of the soak")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - {*DEFAULT_PARTS, "claude"}:
+        parser.error(f"there is no part {unknown.pop()!r}")
+    size = QUICK if args.quick else FULL
+    size = size._replace(
+        events=sorted(args.events or size.events),
+        soak_deliveries=max(args.deliveries or size.soak_deliveries, 100),
+    )
+    table, inherited = Table(), dict(os.environ)
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    with tempfile.TemporaryDirectory(prefix="hookledger-bench-") as scratch:
+        folder = Path(scratch)
+        # `doctor` and the harness must meet none of the user's own settings.
+        os.environ.clear()
+        os.environ.update(HOME=scratch, PATH=os.defpath, LANG="C.UTF-8")
+        for part in dict.fromkeys(args.parts or DEFAULT_PARTS):
+            if part == "hook":
+                hook(table, folder, size)
+            elif part == "floor":
+                table.section("Cheaper clients, against a bare Python start")
+                floor.run(table, folder, size.hooks)
+            elif part == "ledger":
+                ledger(table, folder, size)
+            elif part == "soak":
+                table.section(f"The resident recorder over {size.soak_deliveries:,} deliveries")
+                soak.run(table, folder, size.soak_deliveries)
+            else:
+                table.section("A scripted run of Claude Code")
+                real_harness.run(table, folder, size.harness_runs, inherited)
+    print(f"\nMissed: {'; '.join(table.misses) or 'nothing'}.")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
