@@ -12,8 +12,6 @@ from hookledger_reports._prices import Pricer, Prices
 from hookledger_reports._scope import MINUTE_MS
 from hookledger_reports._tally import UNNAMED, WORK_COLUMNS, is_call, tally
 
-# The core's adapter id for commands and waits that belong to no session.
-HOST = "host"
 # What a call's outcome is stored as if the harness ended it without saying how.
 HIDDEN = "hidden"
 _TREES_A_STEP = 500
@@ -65,7 +63,7 @@ WHERE id = :id
 
 
 def is_session(tree: Tree) -> bool:
-    return tree.generation.adapter != HOST and not tree.delegated
+    return tree.session is not None and not tree.delegated
 
 
 def load(db: Connection, tree_id: int) -> tuple[Tree, dict[str, float | None]]:
@@ -168,7 +166,7 @@ class _Writer:
             (
                 *(session, began, max(work, default=began)),
                 bool(root and root.is_open and not tree.sealed and not tree.delegated),
-                *(is_session(tree) and bool(spans), price.has_estimated, tree_id),
+                *(is_session(tree), price.has_estimated, tree_id),
             ),
         )
         estimates = orjson.dumps(price.remembered) if price.remembered else None

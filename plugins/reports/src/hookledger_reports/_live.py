@@ -15,9 +15,10 @@ import orjson
 from hookledger import Row, SpanKind, WaitKind
 from hookledger_reports._cache import Cache
 from hookledger_reports._figures import Activity, Doing, Project
-from hookledger_reports._index import HOST
 
 NOT_FOR_THE_USER = (WaitKind.SCHEDULED, WaitKind.RATE_LIMIT)
+# The core's adapter id for commands and waits that belong to no session.
+_HOST = "host"
 _URGENCY: tuple[Doing, ...] = ("waiting", "tool", "working", "paused", "idle")
 _ENDS_OF_WORK = ("turn.completed", "agent.completed")
 
@@ -59,7 +60,7 @@ def _apply(states: dict[str, dict[str, Any]], row: Row) -> None:
     opens = summary is not None and "outcome" not in payload
     if key not in states:
         # What comes after a session's end must not bring it back.
-        if row_type != "session.started" and not (opens and generation.adapter == HOST):
+        if row_type != "session.started" and not (opens and generation.adapter == _HOST):
             return
         owner = {"session_id": generation.session_id, "adapter": generation.adapter}
         states[key] = {**owner, "spans": {}, "last_at": at, "rested_at": at, "project": None}

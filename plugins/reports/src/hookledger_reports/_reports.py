@@ -202,7 +202,7 @@ class Reports:
         """
         spans, price = tree.spans(), Prices(self._ledger.root).pricer()
         counted = tally(spans, price, delegated_as=UNNAMED if tree.delegated else None)
-        return _totals.totals_of(int(is_session(tree) and bool(spans)), [counted])
+        return _totals.totals_of(int(is_session(tree)), [counted])
 
     def cost(self, record: UsageRecord) -> Observation[float]:
         """One record's share of `cost_usd`."""

@@ -31,6 +31,7 @@ _USAGE_GAPS = {
     "still_open": Mark.USAGE_TO_COME,
 }
 _REQUEST_LOST = ("request_interrupted", "last_request_not_reported")
+_TURN_UNSEEN = Mark.MODEL_NOT_REPORTED | Mark.WAIT_COUNT_MISSING | Mark.HOOKS_NOT_REPORTED
 _DAY_MS = 86_400_000
 
 # A record's cost, if it is known, and the mark of its source.
@@ -148,6 +149,7 @@ class _Evidence:
         self._waits: Counter[str | None] = Counter()
         self._harness_timed_hooks: set[str | None] = set()
         self._we_timed_hooks: set[str | None] = set()
+        self._has_usage = any(span.usage for span in spans)
         for span in spans:
             if span.kind is SpanKind.MODEL:
                 self._models[span.parent_span_id].add(span.name or UNNAMED)
@@ -175,6 +177,10 @@ class _Evidence:
                 marks |= Mark.MODEL_NOT_REPORTED.value
             elif span.usage_gap in _REQUEST_LOST:
                 marks |= Mark.MODEL_UNMEASURED.value
+        if span.kind is SpanKind.TOOL and not (span.turn_span_id or span.agent_span_id):
+            marks |= _TURN_UNSEEN.value | (0 if self._has_usage else Mark.USAGE_NOT_REPORTED.value)
+        if span.kind is SpanKind.MODEL and span.outcome in FAILURES and not span.start_seen:
+            marks |= Mark.MODEL_UNMEASURED.value  # it may be only the last of several attempts
         duration = span.duration_ms
         if duration.value is not None or duration.state is State.NOT_APPLICABLE:
             return marks

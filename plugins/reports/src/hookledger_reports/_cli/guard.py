@@ -6,7 +6,7 @@ from hookledger import Ledger, UsageError
 from hookledger.terminal import print_json
 from hookledger_reports import _guard
 from hookledger_reports._cli import options, when
-from hookledger_reports._cli.page import QUIET, Page, text
+from hookledger_reports._cli.page import QUIET, Page
 from hookledger_reports._format import short_id, short_moment
 
 
@@ -41,8 +41,8 @@ def run(args: Namespace, ledger: Ledger) -> int:
         return 1 if alerts else 0
     page = Page()
     for alert in alerts:
-        sessions = text((" ".join(map(short_id, alert.session_ids)), "cyan"))
-        page.phrases([text((short_moment(alert.at_ms), QUIET)), sessions, alert.message])
+        sessions = " ".join(map(short_id, alert.session_ids)), "cyan"
+        page.line((f"{short_moment(alert.at_ms):12}  ", QUIET), sessions, "  ", alert.message)
     if not alerts:
         latest = f"the open sessions and the latest {_guard.LATEST_SESSIONS}"
         page.note(

@@ -63,6 +63,8 @@ class Page:
         """Join with dots, and break the line only between phrases."""
         current = Text()
         for phrase in (text(one) for one in phrases if one):
+            if self.is_bounded:
+                phrase.truncate(self.width - len(indent), overflow="ellipsis")
             room = self.width - len(indent) - current.cell_len - 3
             if current and self.is_bounded and phrase.cell_len > room:
                 self.line(indent, current)

@@ -1,0 +1,123 @@
+"""Prices and breakdowns. gpt-5.5 costs $5 a million in, $0.50 cached and $30 out."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+
+def test_the_harnesss_figure_comes_before_an_override_and_that_before_the_library(
+    script, reports, ledger
+):
+    script("harness").one_request(tokens=(100_000, 0, 0, 0, 7.0))
+    script("library").one_request(tokens=(100_000, 10_000, 40_000))
+    assert reports.session("library").totals.cost_usd.value == pytest.approx(0.30 + 0.02 + 0.30)
+
+    (ledger.root / "prices.toml").write_text('["GPT-5.5"]\ninput = 1\noutput = 2\ncache_read = 0.5')
+    assert reports.session("library").totals.cost_usd.value == pytest.approx(0.06 + 0.02 + 0.02)
+    assert reports.session("harness").totals.cost_usd.value == 7
+    assert reports.totals().cost_sources == ("harness", "override")
+
+    (ledger.root / "prices.toml").unlink()
+    assert reports.totals().cost_usd.value == pytest.approx(7.62)
+
+
+def test_an_unpriced_model_is_unknown_and_not_free(script, reports, cli):
+    script("a").one_request(name="home-made")
+    assert (reports.totals().cost_usd.state, reports.totals().cost_usd.value) == ("unknown", None)
+    script("b").one_request(tokens=(200_000, 0))
+    totals = reports.totals()
+    assert (totals.cost_usd.state, totals.cost_usd.value) == ("partial", 1)
+    assert totals.unpriced_models == ("home-made",) and totals.usage.complete
+    shown = cli("report").out
+    assert "≥$1.00" in shown and "No price is known for home-made" in shown
+
+
+def test_only_a_single_request_pays_the_long_context_price(script, reports):
+    script("request").one_request(tokens=(300_000, 0))
+    s = script("turn")
+    s(0, "prompt")
+    s(1, "usage", id="u", name="gpt-5.5", tokens=(300_000, 0))
+    s(1, "reply")
+    assert reports.session("request").totals.cost_usd.value == pytest.approx(3.00)
+    assert reports.session("turn").totals.cost_usd.value == pytest.approx(1.50)
+
+
+def test_prices_saved_on_windows_read_the_same(script, reports, ledger):
+    script().one_request(name="mine", tokens=(1_000_000, 0, 500_000))
+    (ledger.root / "prices.toml").write_bytes(b"\xef\xbb\xbf[mine]\r\ninput = 2\r\noutput = 3\r\n")
+    assert reports.totals().cost_usd.value == 2
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("[gpt-5.5]\ninput = 1\noutput = 1", 'in quotes, as in ["gpt-5.5"]'),
+        ('[m]\ninput = "$1"\noutput = 1', "bad input"),
+        ("[m]\ninput = -1\noutput = 1", "bad input"),
+        ("[m]\ninput = nan\noutput = 1", "bad input"),
+        ("[m]\ninput = 1", "no output price"),
+        ("[m]\ninput = 1\noutput = 1\ncached = 1", "cached, which is no price"),
+        ("input = 1", "is not a table"),
+        ("[m]\ninput = 1,5", "line 2"),
+    ],
+)
+def test_a_bad_price_is_named(written, cause, ledger, cli):
+    (ledger.root / "prices.toml").write_text(written)
+    result = cli("report", check=False)
+    assert result.code == 1 and "prices.toml" in result.err and cause in result.err
+
+
+def test_days_and_weeks_are_local_across_a_change_of_the_clocks(script, reports, zone):
+    zone("EST5EDT,M3.2.0,M11.1.0")
+    # Sunday 1 November has 25 hours there, from 04:00 UTC to 05:00 UTC on Monday.
+    for tokens, day, hour in ((1, 1, 3), (10, 1, 4), (100, 2, 4), (1000, 2, 5)):
+        at = datetime(2026, 11, day, hour, 30, tzinfo=UTC)
+        script(f"s{tokens}", at=at).one_request(tokens=(tokens, 0))
+    days, weeks = (
+        {one.key: one.usage.input_tokens for one in reports.breakdown(by)} for by in ("day", "week")
+    )
+    assert days == {"2026-10-31": 1, "2026-11-01": 110, "2026-11-02": 1000}
+    assert weeks == {"2026-10-26": 111, "2026-11-02": 1000}
+
+
+def test_breakdowns_and_filters(script, replay, cli):
+    script("a", "/code/shop").one_request(tokens=(100, 0))
+    script("b", "/other/shop").one_request(tokens=(20, 0))
+    script("c", "/code/blog").one_request(name="home-made", tokens=(3, 0))
+    replay("cursor", "basic")
+
+    def groups(by, *filters):
+        found = cli("report", "--json", "--by", by, *filters).json()["groups"]
+        return [(one["name"].split()[0], one["usage"]["input_tokens"]) for one in found]
+
+    ours = "--adapter", "scripted"
+    assert groups("project", *ours) == [("shop", 100), ("shop", 20), ("blog", 3)]
+    assert groups("model", *ours) == [("gpt-5.5", 120), ("home-made", 3)]
+    assert groups("adapter") == [("cursor", 61_240), ("scripted", 123)]
+    assert groups("adapter", "--project", "Shop") == [("scripted", 120)]
+    assert groups("adapter", "--project", "/code/shop/src") == [("scripted", 100)]
+    assert groups("day", "--session", "c") == [("2026-09-07", 3)]
+    assert groups("day", "--since", "2026-09-07", "--until", "2026-09-07") == [("2026-09-07", 123)]
+    assert groups("day", "--until", "2026-09-06") == []
+
+
+def test_the_last_five_hours(script, cli):
+    now = datetime.now(UTC)
+    script("old", at=now - timedelta(hours=5, minutes=3)).one_request(tokens=(100, 0))
+    script("new", at=now - timedelta(hours=4, minutes=57)).one_request(tokens=(20, 0))
+    report = cli("report", "--json").json()
+    assert report["usage"]["input_tokens"] == 120
+    assert report["last_five_hours"]["usage"]["input_tokens"] == 20
+
+
+def test_a_warm_index_needs_no_price_library(replay, reports):
+    replay("codex", "basic")
+    assert reports.totals().cost_sources == ("library",)
+    program = (
+        "import sys, hookledger, hookledger_reports\n"
+        "detail = hookledger_reports.Reports(hookledger.Ledger()).detail()\n"
+        "assert detail.turns[0].totals.cost_usd.value and 'genai_prices' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -1,0 +1,60 @@
+from datetime import datetime
+
+import pytest
+
+from hookledger import UsageError
+from hookledger_reports._cli.when import stretch
+
+FRIDAY = datetime(2026, 3, 13, 15, 30)
+
+
+@pytest.mark.parametrize(
+    ("typed", "start", "end"),
+    [
+        ("today", "2026-03-13", "2026-03-14"),
+        (" Yesterday ", "2026-03-12", "2026-03-13"),
+        ("yesterday 9am", "2026-03-12 09:00", None),
+        ("monday", "2026-03-09", "2026-03-10"),
+        ("fri", "2026-03-13", "2026-03-14"),
+        ("last friday", "2026-03-06", "2026-03-07"),
+        ("this week", "2026-03-09", "2026-03-16"),
+        ("last week", "2026-03-02", "2026-03-09"),
+        ("last month", "2026-02-01", "2026-03-01"),
+        ("5h", "2026-03-13 10:30", None),
+        ("1h30m", "2026-03-13 14:00", None),
+        ("2 days ago", "2026-03-11 15:30", None),
+        ("last 7 days", "2026-03-06 15:30", None),
+        ("9:15", "2026-03-13 09:15", None),
+        ("2pm", "2026-03-13 14:00", None),
+        ("2026-01-02", "2026-01-02", "2026-01-03"),
+        ("20260102", "2026-01-02", "2026-01-03"),
+        ("2026/1/2", "2026-01-02", "2026-01-03"),
+        ("31.01.2026", "2026-01-31", "2026-02-01"),
+        ("1/31/2026", "2026-01-31", "2026-02-01"),
+        ("Jan 31", "2026-01-31", "2026-02-01"),
+        ("25 December", "2025-12-25", "2025-12-26"),
+        ("2026-02", "2026-02-01", "2026-03-01"),
+        ("2025", "2025-01-01", "2026-01-01"),
+        ("2026-01-02 03:04", "2026-01-02 03:04", None),
+        ("2026-01-02T03:04:00+02:00", "2026-01-02 01:04", None),
+        ("2026-01-02T03:04Z", "2026-01-02 03:04", None),
+    ],
+)
+def test_times_as_people_type_them(typed, start, end):
+    expected = [datetime.fromisoformat(one).timestamp() for one in (start, end or start)]
+    assert [one.timestamp() for one in stretch(typed, FRIDAY)] == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("01/02/2026", "day or the month first"),
+        ("3.4.26", "day or the month first"),
+        ("2026-01-02 10:00 IST", "time zone IST"),
+        *[(one, "is not a time") for one in ("", "7", "soon", "2026-02-30", "5 ms", "3 parsecs")],
+        *[(one, "is not a time") for one in ("0001-01-01", "9999-12-31", "9" * 400, "\udcff")],
+    ],
+)
+def test_what_is_unclear_is_refused(typed, cause):
+    with pytest.raises(UsageError, match=cause):
+        stretch(typed, FRIDAY)
