@@ -5,6 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 from measuring import BARE_PYTHON, interleaved, median, p99, piped_ms
 from workload import tool_calls
@@ -15,6 +16,7 @@ from hookledger.resident import launcher, remote
 
 ADAPTER = "claude-code"
 AGENTS = 8
+_REST_S = 0.4
 # Rich and platformdirs are left out, which makes the baseline harder to meet.
 DEPENDENCIES = "import attrs, cattrs, fastjsonschema, importlib_metadata, orjson, pluggy"
 
@@ -73,6 +75,12 @@ def bare_ms():
     return piped_ms(BARE_PYTHON)
 
 
+def _rested(trial):
+    """As after a model's reply: the spool has been drained, and the processor has been idle."""
+    time.sleep(_REST_S)
+    return trial()
+
+
 def warm(table, folder, repeats, long_calls):
     with (
         Ledger.create(folder / "empty") as empty,
@@ -83,9 +91,14 @@ def warm(table, folder, repeats, long_calls):
         fresh, old = Session(empty), Session(long)
         old.skip_to(long_calls)
         ms = interleaved({"bare": bare_ms, "fresh": fresh.hook_ms, "old": old.hook_ms}, repeats)
-        fresh.check(), old.check()
+        trials = {"bare": partial(_rested, bare_ms), "fresh": partial(_rested, fresh.hook_ms)}
+        rested = interleaved(trials, max(repeats // 10, 2))
+        fresh.check()
+        old.check()
     table.ratio("Warm hook, median", median(ms["fresh"]), median(ms["bare"]), "ms", at_most=1.2)
     table.ratio("Warm hook, p99", p99(ms["fresh"]), p99(ms["bare"]), "ms", at_most=2)
+    name = f"Warm hook after {_REST_S} s of quiet, median"
+    table.ratio(name, median(rested["fresh"]), median(rested["bare"]), "ms", at_most=1.2)
     name = f"Warm hook {long_calls:,} calls into a session, against an empty root"
     table.ratio(name, median(ms["old"]), median(ms["fresh"]), "ms", at_most=1.1)
 

@@ -29,15 +29,15 @@ def scenario(run):
     reads = []
     for number in range(CALLS):
         (path := run.project / f"{number}.txt").write_text("A line.\n" * 50)
-        reads.append(Reply("Reading.", [Tool("Read", {"file_path": str(path)})]))
+        reads.append(Reply("Reading.", [Tool("Read", {"file_path": str(path)})], latency_s=0))
     with stand_in(run.project.parent / "stand-in", _PORT):
         launched = time.perf_counter()
         with run.headless() as session:
-            session.ask(run.prompt("first", Reply()))
+            session.ask(run.prompt("first", Reply(latency_s=0)))
             first_s = time.perf_counter() - launched
             time.sleep(1)
             began = time.perf_counter()
-            session.ask(run.prompt("reads", *reads, Reply()))
+            session.ask(run.prompt("reads", *reads, Reply(latency_s=0)))
             return {"first": first_s * 1000, "call": (time.perf_counter() - began) * 1000 / CALLS}
 
 

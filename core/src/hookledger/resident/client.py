@@ -7,7 +7,6 @@ package, and at the top imports only what is written in C. Even `os` would cost 
 import _socket
 import marshal
 import posix
-import select
 import sys
 import time
 
@@ -74,23 +73,34 @@ def _is_whole(payload: bytearray) -> bool:
     return True
 
 
+def _more_comes(payload: bytearray, deadline: float) -> bool:
+    from select import select
+
+    if select([0], [], [], _LULL_S)[0]:
+        return True
+    left_s = max(deadline - time.monotonic(), 0)
+    return not _is_whole(payload) and bool(select([0], [], [], left_s)[0])
+
+
 def _read_payload() -> bytearray:
     """Until the input ends, pauses after a whole object, or has taken too long."""
     payload, deadline = bytearray(), time.monotonic() + _INPUT_S
     try:
-        while True:
-            if not select.select((0,), (), (), _LULL_S)[0]:
-                if _is_whole(payload):
-                    break
-                if not select.select((0,), (), (), max(deadline - time.monotonic(), 0))[0]:
-                    break
-            if not (chunk := posix.read(0, 65536)):
+        # As a rule it is all there by now, and `select` need not be loaded.
+        posix.set_blocking(0, False)
+        while time.monotonic() < deadline:
+            try:
+                chunk = posix.read(0, 65536)
+            except BlockingIOError:
+                if _more_comes(payload, deadline):
+                    continue
                 break
+            if not chunk:
+                break
+            # Past the limit we still read, for a harness reports a broken pipe as a failed hook.
             if len(payload) <= MAX_BYTES:
                 payload += chunk
-            # Past the limit we still read, for a harness reports a broken pipe as a failed hook.
-            if time.monotonic() > deadline:
-                break
+        posix.set_blocking(0, True)
     except OSError:
         pass
     return payload

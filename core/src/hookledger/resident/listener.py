@@ -17,10 +17,15 @@ _REQUEST_S = 2
 
 
 class Listener:
-    """Answers each request with `answer(verb, detail)`. On None or an error it hangs up."""
+    """Answers each request with `answer(verb, detail)`, or hangs up if that raises.
 
-    def __init__(self, root: str, answer: Callable[[str, Any], object]) -> None:
-        self._root, self._answer = root, answer
+    `after` is called once the client is on its way, for what it should not have to wait for.
+    """
+
+    def __init__(
+        self, root: str, answer: Callable[[str, Any], object], after: Callable[[], None]
+    ) -> None:
+        self._root, self._answer, self._after = root, answer, after
         self._path: str | None = None
 
     def ensure_open(self) -> None:
@@ -58,6 +63,7 @@ class Listener:
             # A hook that gets no answer tries by itself, so nothing is lost with an error here.
             with connection, suppress(Exception):
                 self._exchange(connection)
+            self._after()
 
     def _exchange(self, connection: socket.socket) -> None:
         connection.settimeout(_REQUEST_S)

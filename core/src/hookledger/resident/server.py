@@ -46,10 +46,10 @@ class Resident:
         self._layout, self._linger_s = layout, linger_s
         self._installation = Installation(layout)
         self._intake = Intake(layout, EventAdapterRegistry.installed())
-        self._listener = Listener(str(layout.root), self._answer)
-        self._channels = Channels(self._intake, self._note_delivery)
+        self._listener = Listener(str(layout.root), self._answer, self._note_activity)
+        self._channels = Channels(self._intake, self._note_activity)
         self._wake = threading.Event()
-        self._is_stopping = False
+        self._stopping = threading.Event()
         self._active_at = self._sources_checked_at = time.monotonic()
         self._drained: object = None
 
@@ -61,7 +61,7 @@ class Resident:
         return Recorder(self._layout, self._intake.registry)
 
     def stop(self) -> None:
-        self._is_stopping = True
+        self._stopping.set()
 
     def run(self) -> bool:
         """Serve until there is no more need. True if a new process should take over."""
@@ -82,7 +82,7 @@ class Resident:
             with suppress(OSError):
                 launcher.refresh(self._layout, adapter)
         self._installation.was_edited()
-        while not self._is_stopping and self._has_root(root):
+        while not self._stopping.is_set() and self._has_root(root):
             if self._is_outdated():
                 return True
             self._open()
@@ -91,8 +91,8 @@ class Resident:
             is_idle = time.monotonic() - self._active_at > self._linger_s
             if is_idle and self._recorder.next_due_ms is None:
                 break
-            if self._wake.wait(_TICK_S) and not self._is_stopping:
-                time.sleep(_DEBOUNCE_S)
+            if self._wake.wait(_TICK_S):
+                self._stopping.wait(_DEBOUNCE_S)
             self._wake.clear()
         return False
 
@@ -136,20 +136,16 @@ class Resident:
             self._recorder.drain()
             self._drained = state
 
-    def _note_delivery(self) -> None:
+    def _note_activity(self) -> None:
         self._active_at = time.monotonic()
         self._wake.set()
 
     def _answer(self, verb: str, detail: Any) -> object:
         if verb == "hook":
-            try:
-                is_current = not (self._is_stopping or self._installation.has_changed())
-                return take_hook(self._intake, detail) if is_current else None
-            finally:
-                self._note_delivery()
+            is_current = not (self._stopping.is_set() or self._installation.has_changed())
+            return take_hook(self._intake, detail) if is_current else None
         if verb == "stop":
             self.stop()
-            self._wake.set()
         return os.getpid()
 
 
@@ -161,7 +157,8 @@ def main(root: str, lock: int) -> None:
     sys.setswitchinterval(_SWITCH_S)
     resident = Resident(layout)
     gc.freeze()
-    signal.signal(signal.SIGTERM, lambda *_: resident.stop())
+    # On a thread, since the signal may come while this one holds the event's lock.
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=resident.stop).start())
     if resident.run():
         # The lock stays ours throughout, so no hook starts a second recorder.
         os.execv(sys.executable, remote.command(layout, lock))
