@@ -18,8 +18,9 @@ from hookledger.ledger.chain import DAMAGED, PRUNED, rows_in
 from hookledger.ledger.control import read_control
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.transaction import create_root
-from hookledger.recording import pruning, recovery
+from hookledger.recording import pruning
 from hookledger.recording.recorder import Recorder
+from hookledger.resident import remote
 from hookledger.terminal import print_json, printable
 
 _MAX_SCHEMA_BYTES = 1024 * 1024
@@ -178,7 +179,7 @@ def _parse_date(text: str) -> int:
 
 
 def _recover(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
-    done = recovery.recover(recorder.layout)
+    done = maintenance.recover(recorder.layout)
     if not done.mended:
         return asdict(done), ["Nothing is damaged."]
     lines = [f"Quarantined {recorder.layout.quarantine / name}" for name in done.quarantined]
@@ -188,9 +189,8 @@ def _recover(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
         else "Recovered. No row is lost."
     )
     if done.keys_lost:
-        lines.append(
-            "Both key files were lost, so open sessions go on as new ones; run `hookledger stop`."
-        )
+        remote.stop(recorder.layout)  # it holds the lost key; the next hook starts another
+        lines.append("Both key files were lost, so open sessions go on as new ones.")
     if ledger.status().epoch_id is None:
         lines.append("No approval is left; run `hookledger approve`.")
     return asdict(done), lines

@@ -1,13 +1,17 @@
-"""Changes of a root's authority other than approval: activation, a new key, a later schema."""
+"""A root's upkeep: activation, a new key, a later schema, and recovery from damage."""
 
 from attrs import frozen
 
 from hookledger.contract.errors import LedgerError, UsageError
+from hookledger.contract.events import Generation
 from hookledger.contract.scalars import MAX_NAME_CHARS, printable
 from hookledger.contract.schema import Schema, build_schema
 from hookledger.contract.superset import prove_superset
-from hookledger.ledger import keys
+from hookledger.ledger import keys, recovery
+from hookledger.ledger.checkpoint import Checkpoint
+from hookledger.ledger.layout import Layout
 from hookledger.ledger.schemas import build_version, release_numbers, stored_schema
+from hookledger.recording.builder.shelves import State
 from hookledger.recording.recorder import Recorder
 
 
@@ -35,6 +39,14 @@ def rotate_key(recorder: Recorder) -> str:
         privacy_epoch = keys.add_epoch_key(recorder.layout)
         recorder.decide(transaction, "rotate_key", {"privacy_epoch": privacy_epoch})
         return privacy_epoch
+
+
+def recover(layout: Layout) -> recovery.Recovery:
+    def recall(checkpoint: Checkpoint, generation_id: str) -> Generation | None:
+        run = State(checkpoint).runs.get(generation_id)
+        return run.generation if run else None
+
+    return recovery.recover(layout, recall)
 
 
 @frozen

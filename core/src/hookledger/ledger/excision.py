@@ -53,6 +53,13 @@ class Excision:
             # Opened now, so that it cannot take the number of a segment that is about to go.
             transaction.writer.segment_for(time)
 
+    def lines(self, segment: Segment) -> list[Line]:
+        """The rows of a segment that the reader has found sound."""
+        data = segments.read_segment(self._transaction.layout, segment)
+        if len(data) != segment.size:
+            raise segments.damage(segment, "it has bytes past its last row")
+        return [Line.of(text) for text in data.splitlines()]
+
     def keep_only(self, segment: Segment, kept: Sequence[Line]) -> None:
         control = self._transaction.control
         gaps = holes(segment, kept, control.gaps, self._reason)

@@ -105,12 +105,16 @@ def leftovers(layout: Layout, control: Control) -> list[Path]:
     unlisted = _unlisted(layout, control)
     present = {path.name for path in unlisted}
     expected = {revised_name(one.number, control.revision + 1) for one in control.segments}
-    expected |= {f"{one.file}.gz" for one in control.segments if one.sha256 is None}
+    expected |= {f"{one.file}.gz" for one in control.segments if _is_plain(layout, one)}
     number = control.segments[-1].number + 1 if control.segments else 1
     while (name := file_name(number)) in present and _begins_as_rows(layout.segments / name):
         expected |= {name, f"{name}.gz"}
         number += 1
     return [path for path in unlisted if path.name in expected or path.suffix == ".draft"]
+
+
+def _is_plain(layout: Layout, segment: Segment) -> bool:
+    return segment.sha256 is None and (layout.segments / segment.file).exists()
 
 
 def _begins_as_rows(path: Path) -> bool:

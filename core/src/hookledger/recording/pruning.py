@@ -6,8 +6,8 @@ from attrs import Factory, define, evolve, frozen
 
 from hookledger.contract import events
 from hookledger.contract.clock import format_time, parse_time
-from hookledger.ledger import chain, segments
-from hookledger.ledger.control import Control, Segment
+from hookledger.ledger import chain
+from hookledger.ledger.control import Control
 from hookledger.ledger.excision import Excision, Line
 from hookledger.ledger.machine_clock import wall_ms
 from hookledger.ledger.reader import Reader
@@ -62,7 +62,7 @@ def prune(transaction: Transaction, before_ms: int, *, dry_run: bool = False) ->
     time = events.Time(format_time(wall_ms()))
     excision = Excision(transaction, time, affected, chain.PRUNED)
     for segment in affected:
-        excision.keep_only(segment, _staying_lines(transaction, segment, going))
+        excision.keep_only(segment, _staying(excision.lines(segment), going))
     first_kept = min((one.first_seq for one in kept.values()), default=control.head_seq)
     _forget_damage(control, min(first_kept, max(gap.last_seq for gap in excision.gaps) + 2))
     control.restored = [one for one in control.restored if one.generation_id in kept]
@@ -114,19 +114,12 @@ def _with_kin(sessions: set[_Session], kin: dict[_Session, set[_Session]]) -> se
     return reached
 
 
-def _staying_lines(
-    transaction: Transaction, segment: Segment, going: dict[str, _Extent]
-) -> list[Line]:
+def _staying(lines: list[Line], going: dict[str, _Extent]) -> list[Line]:
     """Changes of authority stay. An earlier prune's row goes, since the new one lists its gaps."""
-    data = segments.read_segment(transaction.layout, segment)
-    if len(data) != segment.size:
-        raise segments.damage(segment, "it has bytes past its last row")
-    lines = [
-        line
-        for line in map(Line.of, data.splitlines())
-        if line.generation_id not in going and line.type != events.Pruned.type
+    kept = [
+        one for one in lines if one.generation_id not in going and one.type != events.Pruned.type
     ]
-    return [] if all(line.type == events.SegmentOpened.type for line in lines) else lines
+    return [] if all(one.type == events.SegmentOpened.type for one in kept) else kept
 
 
 def _forget_damage(control: Control, before_seq: int) -> None:

@@ -1,0 +1,92 @@
+"""Running a piece of work in a process that is killed, or meets a full disk, at a chosen step."""
+
+import errno
+import os
+import signal
+import sqlite3
+import traceback
+from itertools import count
+
+from hookledger.ledger.checkpoint import Checkpoint
+
+_CALLS = ("write", "fsync", "replace", "rename", "unlink", "truncate", "mkdir")
+_NEED_SPACE = ("write", "fsync", "mkdir", "save")
+# Bound now, so that a test's own messages are no step.
+write = os.write
+
+
+def fork(work):
+    if pid := os.fork():
+        return pid
+    try:
+        work()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def exit_code(pid):
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def intercept(patch, before):
+    def guarded(name, real):
+        def call(*arguments, **options):
+            before(name, arguments)
+            return real(*arguments, **options)
+
+        return call
+
+    for name in _CALLS:
+        patch(os, name, guarded(name, getattr(os, name)))
+    patch(Checkpoint, "save", guarded("save", Checkpoint.save))
+
+
+def _write_half(descriptor, data):
+    write(descriptor, data[: len(data) // 2])
+
+
+def was_killed(step, work):
+    """Kill `work` before its `step`th change to the disk. The middle of a write is a step too."""
+    steps = count()
+
+    def before(name, arguments):
+        for is_halfway in (False, True) if name == "write" else (False,):
+            if next(steps) == step:
+                if is_halfway:
+                    _write_half(*arguments)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    def doomed():
+        intercept(setattr, before)
+        work()
+
+    code = exit_code(fork(doomed))
+    assert code in (0, -signal.SIGKILL)
+    return code != 0
+
+
+class FullDisk:
+    """From its `step`th need of space on, this process has none. That write gets halfway."""
+
+    def __init__(self, patch, step):
+        self._steps_left = step
+        intercept(patch.setattr, self._before)
+
+    @property
+    def was_met(self):
+        return self._steps_left < 0
+
+    def _before(self, name, arguments):
+        if name not in _NEED_SPACE:
+            return
+        self._steps_left -= 1
+        if self._steps_left == -1 and name == "write":
+            _write_half(*arguments)
+        if self.was_met and name == "save":
+            error = sqlite3.OperationalError("database or disk is full")
+            error.sqlite_errorcode = sqlite3.SQLITE_FULL
+            raise error
+        if self.was_met:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
