@@ -1,0 +1,146 @@
+"""What one run cost, from the rows that the ledger gained while it ran."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from attrs import frozen
+
+from hookledger import Cursor, Ledger, LedgerError, StaleCursorError, Tree, format_time
+from hookledger_reports import Reports, Totals
+from hookledger_workflow._declaration import WorkflowAdapter
+from hookledger_workflow._join import event_adapter_for
+
+_POLL_S = 0.2
+# These gaps close when a batch of telemetry arrives. An interrupted request's never does.
+_MAY_CLOSE = ("not_reported", "last_request_not_reported")
+
+
+@frozen
+class Receipt:
+    """Either `totals`, or a `reason` and a `message` that say why there are none."""
+
+    session_id: str | None = None
+    totals: Totals | None = None
+    reason: str | None = None
+    message: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "session_id": self.session_id,
+            "totals": self.totals and self.totals.to_json(),
+            "reason": self.reason,
+            "message": self.message,
+        }
+
+
+def obstacle(ledger: Ledger, workflow_adapter: WorkflowAdapter) -> Receipt | None:
+    """Why this root can give no receipt for this harness, if that is plain without a run."""
+    event_adapter = event_adapter_for(workflow_adapter, ledger.registry)
+    if event_adapter is None:
+        message = f"no event adapter {workflow_adapter.id} is installed; see `hookledger adapters`"
+        return Receipt(reason="no_event_adapter", message=message)
+    init = f"run `hookledger init --adapter {event_adapter.id}`"
+    if not ledger.exists:
+        return Receipt(reason="no_ledger", message=f"there is no ledger at {ledger.root}; {init}")
+    try:
+        status = ledger.status()
+    except (LedgerError, OSError) as error:
+        return _unreadable(error)
+    if status.unresolved:
+        message = "an approved event adapter is missing or changed; run `hookledger approve`"
+        return Receipt(reason="not_approved", message=message)
+    if all(one.adapter != event_adapter.id for one in status.approvals):
+        return Receipt(reason="not_approved", message=f"{event_adapter.id} is not approved; {init}")
+    return None
+
+
+def _unreadable(error: Exception) -> Receipt:
+    return Receipt(reason="ledger_unreadable", message=str(error))
+
+
+class Meter:
+    """Make one just before the launch."""
+
+    def __init__(self, ledger: Ledger, workflow_adapter: WorkflowAdapter) -> None:
+        self._ledger, self._workflow_adapter = ledger, workflow_adapter
+        self._trees: dict[str, Tree] = {}
+        self._cursor: Cursor | None = None
+        self._obstacle = obstacle(ledger, workflow_adapter)
+        try:
+            self._cursor = None if self._obstacle else ledger.head()
+        except (LedgerError, OSError) as error:
+            self._obstacle = _unreadable(error)
+        self._launched_ms = time.time_ns() // 1_000_000
+
+    def receipt(self, native_session: str | None, is_hurried: Callable[[], bool]) -> Receipt:
+        if self._obstacle:
+            return self._obstacle
+        if not native_session:
+            harness = self._workflow_adapter.contract.harness
+            return Receipt(reason="no_session", message=f"{harness} named no session")
+        try:
+            session_id = self._ledger.session_id(native_session)
+            deadline = time.monotonic() + self._workflow_adapter.late_s
+            self._catch_up()
+            while self._lacks_tokens(session_id) and time.monotonic() < deadline:
+                if is_hurried():
+                    break
+                time.sleep(_POLL_S)
+                self._catch_up()
+            return self._measure(session_id)
+        except (LedgerError, OSError) as error:
+            return _unreadable(error)
+
+    def _catch_up(self) -> None:
+        try:
+            self._fold()
+        except StaleCursorError:
+            self._trees, self._cursor = {}, None
+            self._fold()
+
+    def _fold(self) -> None:
+        launched_at = format_time(self._launched_ms)
+        for row in self._ledger.rows(self._cursor):
+            self._cursor = row.cursor
+            generation = row.generation
+            is_ours = generation and generation.adapter == self._workflow_adapter.id
+            if generation and is_ours and row.data["time"]["at"] >= launched_at:
+                self._trees.setdefault(generation.generation_id, Tree(generation)).apply(row)
+
+    def _is_new(self, tree: Tree) -> bool:
+        return tree.generation.began_at >= format_time(self._launched_ms)
+
+    def _at_work(self, session_id: str) -> list[Tree]:
+        """An earlier run's generation may gain late rows, but no span that opened since."""
+        return [
+            tree
+            for tree in self._trees.values()
+            if tree.generation.session_id == session_id
+            and (
+                self._is_new(tree)
+                or any(
+                    span.start_seen and span.opened_ms >= self._launched_ms for span in tree.spans()
+                )
+            )
+        ]
+
+    def _lacks_tokens(self, session_id: str) -> bool:
+        spans = (span for tree in self._at_work(session_id) for span in tree.spans())
+        return any(span.usage_gap in _MAY_CLOSE for span in spans)
+
+    def _measure(self, session_id: str) -> Receipt:
+        trees = self._at_work(session_id)
+        if not trees:
+            return obstacle(self._ledger, self._workflow_adapter) or Receipt(
+                reason="not_recorded",
+                message="no hook of this run reached the ledger, so the harness is not wired to "
+                "it or skipped its hooks; run `hookledger doctor`",
+            )
+        if len(trees) > 1 or not self._is_new(trees[0]):
+            message = (
+                "this run cannot be told from another run of its session; "
+                f"see `hookledger show {session_id[:8]}` for both"
+            )
+            return Receipt(session_id, reason="shared_session", message=message)
+        return Receipt(session_id, Reports(self._ledger).measure(trees[0]))

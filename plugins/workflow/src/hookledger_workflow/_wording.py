@@ -1,0 +1,67 @@
+"""A receipt as people read it. What is not known is `?`, and a lower bound has its sign."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hookledger import Observation, State
+from hookledger_reports import Tokens, Totals
+from hookledger_workflow._receipt import Receipt
+
+
+def seconds(ms: float) -> str:
+    return f"{ms / 1000:,.1f}s"
+
+
+def receipt_lines(receipt: Receipt) -> Iterator[tuple[str, str]]:
+    if receipt.totals is None or receipt.session_id is None:
+        yield "receipt", f"unknown: {receipt.message}"
+        return
+    totals = receipt.totals
+    yield "work", _work(totals)
+    yield "time", _time(totals)
+    yield "tokens", _tokens(totals.usage)
+    cost = _known(totals.cost_usd, "${:,.4f}".format)
+    yield "cost", cost if totals.cost_usd.value is None else f"{cost} (an estimate at API prices)"
+    yield "session", receipt.session_id[:8]
+
+
+def _known(seen: Observation[Any], shown: Callable[[Any], str]) -> str:
+    if seen.value is None:
+        return "?"
+    return shown(seen.value) if seen.is_observed else f"≥{shown(seen.value)}"
+
+
+def _work(totals: Totals) -> str:
+    def counted(number: int, noun: str) -> str:
+        return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+    text = f"{counted(totals.turns, 'turn')}, {counted(totals.tool_calls, 'tool call')}"
+    if totals.failed_calls:
+        text += f" ({totals.failed_calls:,} failed)"
+    return f"{text}, {counted(totals.subagents, 'subagent')}" if totals.subagents else text
+
+
+def _time(totals: Totals) -> str:
+    split = totals.time
+    parts = {
+        "model": split.model_ms,
+        "tools": split.tool_ms,
+        "waiting": split.wait_ms,
+        "hooks": split.hook_ms,
+        "other": split.other_ms,
+    }
+    shown = (
+        f"{name} {_known(part, seconds)}"
+        for name, part in parts.items()
+        if part.state is not State.NOT_APPLICABLE
+    )
+    return f"{_known(split.wall_ms, seconds)}: {', '.join(shown)}"
+
+
+def _tokens(usage: Tokens | None) -> str:
+    if usage is None:
+        return "? (none were reported)"
+    sign = "" if usage.complete else "≥"
+    cached = f" ({sign}{usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
+    text = f"{sign}{usage.input_tokens:,} in{cached}, {sign}{usage.output_tokens:,} out"
+    return f"{text} ({usage.reason.replace('_', ' ')})" if usage.reason else text
