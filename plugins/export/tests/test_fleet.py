@@ -51,6 +51,11 @@ def test_a_fleet_of_one_knows_its_figures_as_well_as_its_root(
         }
 
     assert gist(fleet) == gist(local)
+    assert {model["name"]: model["cost_usd"].get("value") for model in fleet["models"]} == {
+        group.name: group.cost_usd.value
+        for group in Reports(Ledger()).breakdown("model")
+        if group.usage
+    }
     assert [
         (tool["name"], tool["p50_ms"], tool["p95_ms"], tool["total_ms"]["state"])
         for tool in fleet["tools"]
@@ -67,9 +72,8 @@ def test_days_choose_partitions_on_both_engines(cli, ledger, replay, truth, tmp_
     assert cli("fleet", dest, *day, "--json").json()["usage"] == truth("cursor/basic")["tokens"] | {
         "complete": True
     }
-    assert on_clickhouse(cli("fleet", dest, *day, "--clickhouse").out)["tokens"] == [
-        {"name": "composer-2.5", **truth("cursor/basic")["tokens"]}
-    ]
+    [model] = on_clickhouse(cli("fleet", dest, *day, "--clickhouse").out)["tokens"]
+    assert model.items() >= {"name": "composer-2.5", **truth("cursor/basic")["tokens"]}.items()
     assert "61,240" in cli("fleet", dest, *day).out
     nothing = cli("fleet", dest, "--until", "2020-01-01", "--json").json()
     assert (nothing["sessions"], nothing["usage"], nothing["tools"]) == (0, None, [])

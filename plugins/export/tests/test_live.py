@@ -36,24 +36,30 @@ class Network:
         assert not check or done.returncode == 0, done.stderr
         return done
 
-    def fetch(self, url, *body):
-        return self.run(sys.executable, RIG / "fetch.py", url, *map(json.dumps, body)).stdout
+    def fetch(self, url, *body, check=True):
+        return self.run(sys.executable, RIG / "fetch.py", url, *map(json.dumps, body), check=check)
 
     @contextmanager
-    def serving(self, *command, env=None):
+    def serving(self, *command, env, health):
         with (self._logs / "server.log").open("a") as log:
             server = subprocess.Popen(
                 [*self._enter, *command],
-                env=os.environ | (env or {}),
+                env=os.environ | env,
                 cwd=self._logs,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
         try:
+            deadline = time.monotonic() + 240
+            while self.fetch(health, check=False).returncode:
+                is_starting = server.poll() is None and time.monotonic() < deadline
+                assert is_starting, Path(log.name).read_text()[-3000:]
+                time.sleep(1)
             yield
         finally:
-            os.killpg(server.pid, signal.SIGKILL)
+            if server.poll() is None:
+                os.killpg(server.pid, signal.SIGKILL)
             server.wait()
 
 
@@ -91,7 +97,9 @@ def phoenix(installer_env):
     folder = REPO / ".live" / "phoenix"
     if not any(folder.glob(f"lib/*/site-packages/arize_phoenix-{PHOENIX}.dist-info")):
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        command = [folder / "bin" / "pip", "install", "--quiet", f"arize-phoenix=={PHOENIX}"]
+        # Left free, the second can resolve to a release so old that Phoenix does not start.
+        packages = f"arize-phoenix=={PHOENIX}", "opentelemetry-instrumentation>=0.50b0"
+        command = [folder / "bin" / "pip", "install", "--quiet", "--no-compile", *packages]
         subprocess.run(command, env=installer_env, check=True)
     return folder / "bin" / "phoenix"
 
@@ -113,10 +121,10 @@ def test_three_roots_on_s3_give_the_sum_of_their_reports(network, weed, fleet, t
     assert (down.returncode, down.stderr.count("\n")) == (1, 1)
 
     (tmp_path / "data").mkdir()
+    health = "http://127.0.0.1:8333/healthz"
     options = ["-ip=127.0.0.1", f"-dir={tmp_path / 'data'}", "-master.telemetry=false"]
     options += ["-master.volumeSizeLimitMB=16", "-volume.max=32", "-volume.minFreeSpace=0"]
-    with network.serving(weed, "server", "-s3", *options, env=credentials):
-        network.fetch("http://127.0.0.1:8333/healthz")
+    with network.serving(weed, "server", "-s3", *options, env=credentials, health=health):
         shell = weed, "shell", "-master=127.0.0.1:9333", "-filer=127.0.0.1:8888"
         network.run(*shell, stdin="s3.bucket.create -name fleet\n")
 
@@ -162,14 +170,13 @@ def test_phoenix_shows_a_session_with_its_tree_and_tokens(
         "PHOENIX_DISABLE_AGENT_ASSISTANT": "true",
     }
     assert "cannot be reached" in network.run(*export, check=False).stderr
-    with network.serving(phoenix, "serve", env=settings):
-        network.fetch(f"{url}/healthz")
+    with network.serving(phoenix, "serve", env=settings, health=f"{url}/healthz"):
         network.run(*export)
         # Phoenix answers at once, and stores the spans a little later.
         spans, deadline = {}, time.monotonic() + 60
         while len(spans) < len(expected) and time.monotonic() < deadline:
             time.sleep(1)
-            shown = network.fetch(f"{url}/graphql", {"query": TRACES})
+            shown = network.fetch(f"{url}/graphql", {"query": TRACES}).stdout
             spans = {
                 span["node"]["spanId"]: span["node"]
                 for project in json.loads(shown)["data"]["projects"]["edges"]

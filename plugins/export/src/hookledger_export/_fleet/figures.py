@@ -31,6 +31,16 @@ def _usage(models: list[Cells], *, complete: bool) -> Cells | None:
     return {**sums, "complete": complete}
 
 
+def _cost(dollars: float | None, short: int) -> Any:
+    # Rounded as the local reports are, so that the order of the sum does not show.
+    return _sum(dollars and round(dollars, 8), short, Confidence.MEDIUM)
+
+
+def _model(row: Cells) -> Cells:
+    tokens = {name: row[name] for name in ("name", *KINDS)}
+    return tokens | {"cost_usd": _cost(row["cost_usd"], row["unpriced"])}
+
+
 def _tool(row: Cells) -> Cells:
     figures = {name: value for name, value in row.items() if name != "untimed"}
     return figures | {"total_ms": _sum(row["total_ms"], row["untimed"])}
@@ -38,16 +48,15 @@ def _tool(row: Cells) -> Cells:
 
 def figures(results: dict[str, list[Cells]]) -> Cells:
     [totals], [time] = results["totals"], results["time"]
-    cost = totals["cost_usd"] and round(totals["cost_usd"], 8)
     return {
         **{name: totals[name] for name in ("roots", "sessions", *COUNTS)},
         "time": {
             f"{part}_ms": _sum(time[f"{part}_ms"], time[f"{part}_short"]) for part in TIME_PARTS
         },
         "usage": _usage(results["tokens"], complete=not totals["usage_short"]),
-        "cost_usd": _sum(cost, totals["cost_short"], Confidence.MEDIUM),
+        "cost_usd": _cost(totals["cost_usd"], totals["cost_short"]),
         "complete": not totals["rows_short"],
-        "models": results["tokens"],
+        "models": [_model(row) for row in results["tokens"]],
         "tools": [_tool(row) for row in results["tools"]],
     }
 
@@ -59,6 +68,10 @@ def _duration(ms: float | None) -> str:
         if ms >= size:
             return f"{ms / size:,.1f}{unit}"
     return f"{ms}ms"
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}"
 
 
 def _count(number: int | None) -> str:
@@ -77,15 +90,16 @@ def show(fleet: Cells) -> None:
     out = console()
     counts = table(">Roots", ">Sessions", ">Turns", ">Calls", ">Subagents", ">Waits", ">Est. cost")
     names = ("roots", "sessions", "turns", "tool_calls", "subagents", "waits")
-    cost = _known(fleet["cost_usd"], lambda dollars: f"${dollars:,.2f}")
+    cost = _known(fleet["cost_usd"], _dollars)
     counts.add_row(*(_count(fleet[name]) for name in names), cost)
     split = table(*(f">{_PART_NAMES.get(part, part.title())}" for part in TIME_PARTS))
     split.add_row(*map(_known, fleet["time"].values()))
     out.print(counts, "", split)
     if fleet["models"]:
-        models = table("Model", ">Input", ">Output", ">Cache read", ">Cache write")
+        models = table("Model", ">Input", ">Output", ">Cache read", ">Cache write", ">Est. cost")
         for model in fleet["models"]:
-            models.add_row(printable(model["name"]), *(_count(model[kind]) for kind in KINDS))
+            tokens = (_count(model[kind]) for kind in KINDS)
+            models.add_row(printable(model["name"]), *tokens, _known(model["cost_usd"], _dollars))
         out.print("", models)
         if not fleet["usage"]["complete"]:
             out.print("Some sessions did not report all their tokens.")

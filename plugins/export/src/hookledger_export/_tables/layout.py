@@ -51,7 +51,8 @@ USAGE = Table(
     "record_id",
     GENERATION_COLUMNS
     | {"record_id": "text", "span_id": "text", "reported_at": "time", "model": "text"}
-    | {"scope": "text", **dict.fromkeys(KINDS, "integer"), "complete": "boolean"},
+    | {"scope": "text", **dict.fromkeys(KINDS, "integer")}
+    | {"complete": "boolean", "cost_usd": "real"},
     is_finished=lambda row: False,
 )
 GENERATIONS = Table(

@@ -20,7 +20,7 @@ class RowMaker:
         if table is SPANS:
             return (shared | span_cells(span) for span in spans)
         if table is USAGE:
-            return (shared | cells for span in spans for cells in _usage_cells(span))
+            return (shared | cells for span in spans for cells in self._usage_cells(span))
         return iter([shared | self._figures(change, spans)])
 
     def _figures(self, change: Change, spans: list[Span]) -> Cells:
@@ -43,15 +43,15 @@ class RowMaker:
             "cost_state": str(State.NOT_APPLICABLE if is_free else totals.cost_usd.state),
         }
 
-
-def _usage_cells(span: Span) -> Iterator[Cells]:
-    for record in span.usage:
-        yield {
-            "record_id": record.record_id,
-            "span_id": span.span_id,
-            "reported_at": record.at_ms,
-            "model": record.model,
-            "scope": str(record.usage.method),
-            **token_totals([record]),
-            "complete": record.complete,
-        }
+    def _usage_cells(self, span: Span) -> Iterator[Cells]:
+        for record in span.usage:
+            yield {
+                "record_id": record.record_id,
+                "span_id": span.span_id,
+                "reported_at": record.at_ms,
+                "model": record.model,
+                "scope": str(record.usage.method),
+                **token_totals([record]),
+                "complete": record.complete,
+                "cost_usd": self._reports.cost(record).value,
+            }
