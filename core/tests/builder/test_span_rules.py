@@ -312,3 +312,55 @@ def test_drift_is_an_unexplained_gap_in_a_promise(ending, drift):
     bench.send(100, TurnStart(T1)).send(200, ToolStart(T1, call("a"))).send(300, ending)
     bench.send(400, TurnEnd(T1, OK)).send(500, SessionEnd(scope())).tick(HOUR)
     assert [(one.capability, one.expected, one.observed) for one in bench.trees[0].drift] == drift
+
+
+def test_a_swept_subagent_that_is_resumed_does_not_own_the_idle_time(bench):
+    agent = scope(agent="x")
+    bench.send(200, AgentStart(agent)).send(500, ToolStart(agent, call("a")))
+    bench.send(900, TurnEnd(T1, Outcome.INTERRUPTED))
+    bench.send(HOUR, AgentStart(agent)).send(HOUR + 100, AgentEnd(agent, OK))
+    assert bounds(bench.one("agent")) == (None, 400, None)
+    assert bench.one("agent").pauses == ((START_MS + 500, START_MS + HOUR),)
+
+
+def test_a_bare_stop_of_an_unknown_subagent_is_nothing(bench):
+    assert bench.send(200, AgentEnd(scope(agent="x"), OK)).spans("agent") == []
+
+
+def test_a_compaction_is_no_sign_of_life_of_a_turn_that_it_does_not_name(bench):
+    bench.send(HOUR, Compaction(scope())).send(HOUR + 100, TurnStart(T2))
+    assert bench.spans("turn")[0].duration_ms.lower_bound == 0
+
+
+def test_a_turn_left_overnight_continues_in_the_next_generation(bench):
+    bench.send(200, ToolStart(T1, call("a", mark="m"))).send(300, asks("m")).tick(13 * HOUR)
+    assert bounds(bench.one("wait")) == (None, 0, None)
+    bench.send(14 * HOUR, ToolEnd(T1, call("a"), OK, 9), ToolStart(T1, call("b")))
+    bench.send(14 * HOUR + 1, ToolSettled(T1, call("a")))
+    first, second = bench.spans("turn")
+    assert (first.continues, second.continues) == (None, first.span_id)
+    assert [tool.name for tool in bench.spans("tool")] == ["a", "b"]
+
+
+def test_a_request_that_ends_after_the_seal_keeps_its_tokens(bench):
+    bench.send(200, ModelStart(T1, fp("r"))).send(300, SessionEnd(scope())).tick(HOUR)
+    for ms in (HOUR, HOUR + 1):
+        bench.send(ms, ModelEnd(T1, fp("r"), tokens=Tokens(100, 7)))
+    assert [record.usage.input_tokens for record in bench.one("model").usage] == [100]
+    assert len(bench.payloads("model.completed")) == 2
+
+
+@pytest.mark.parametrize("refusal", [ToolSettled(T1, call("a")), TurnEnd(T1, Outcome.INTERRUPTED)])
+def test_a_request_that_its_refusal_overtook_leaves_nothing_open(bench, refusal):
+    bench.send(200, ToolStart(T1, call("a", mark="m"))).send(250, refusal)
+    turn_outcome = bench.one("turn").outcome
+    bench.send(260, asks("m")).send(261, asks("m"))
+    wait = bench.one("wait")
+    assert (wait.is_open, wait.parent_span_id) == (False, bench.one("tool").span_id)
+    assert bench.one("turn").outcome == turn_outcome
+
+
+def test_a_call_with_no_request_before_it_shows_that_tokens_are_missing(bench):
+    bench.send(200, ToolStart(T1, call("a"))).send(300, ToolEnd(T1, call("a"), OK))
+    bench.send(600, ModelEnd(telemetry(500, "t1"), fp("r"), duration_ms=50, tokens=Tokens(1, 1)))
+    assert bench.send(700, TurnEnd(T1, OK)).one("turn").usage_gap == "first_request_not_reported"

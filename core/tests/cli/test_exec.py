@@ -46,11 +46,19 @@ def test_a_signal_reaches_the_program_and_ends_us_the_same_way(ledger, number):
     assert [(span.outcome, span.exit_code) for span in ledger.spans()] == [("interrupted", None)]
 
 
-def test_a_whole_command_line_in_one_word_is_not_kept(ledger, cli):
-    result = cli("exec", "--", f"deploy --token {CANARY}", check=False)
+@pytest.mark.parametrize("word", [f"deploy --token {CANARY}", f"TOKEN={CANARY}"])
+def test_a_word_that_names_no_program_is_not_kept(ledger, cli, word):
+    result = cli("exec", "--", word, check=False)
     assert (result.code, "cannot run" in result.err) == (127, True)
     assert [span.outcome for span in ledger.spans()] == ["failed"]
     assert files_holding(ledger.root, CANARY) == []
+
+
+def test_closed_streams_change_nothing():
+    assert (
+        subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", *EXEC, "sh", "-c", "exit 3"]).returncode
+        == 3
+    )
 
 
 def test_commands_nest(ledger):

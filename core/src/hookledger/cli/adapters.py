@@ -42,7 +42,7 @@ def run(args: Namespace, ledger: Ledger) -> int:
     approved = {one.adapter: one.capability_digest for one in approvals}
     columns = _added_columns(ledger)
     ids = sorted({*ledger.registry.adapters, *approved}.union(*columns.values()))
-    adapters = [
+    adapters: list[dict[str, Any]] = [
         _describe(ledger, one, approved.get(one))
         | {name: columns[name].get(one) for name in columns}
         for one in ids

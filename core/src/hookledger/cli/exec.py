@@ -1,9 +1,9 @@
 """`exec`: runs a program as if we were not there, and records how long it took."""
 
 import os
+import shutil
 import signal
 import subprocess
-import sys
 from argparse import REMAINDER, ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,7 +29,7 @@ def _if_possible() -> Iterator[None]:
         yield
     except (LedgerError, OSError) as error:
         # A pipe or a file gets the program's output and nothing else.
-        if sys.stderr.isatty():
+        if os.isatty(2):
             warn(f"not recorded: {error}")
 
 
@@ -70,8 +70,8 @@ def run(args: Namespace, ledger: Ledger) -> int:
     if not words:
         raise UsageError("name the program: `hookledger exec -- PROGRAM [ARGUMENT]...`")
     env, command_id = dict(os.environ), None
-    # A whole command line in one word is no program's name, and may hold anything.
-    name = None if len(words[0].split()) != 1 and not os.path.isfile(words[0]) else words[0]
+    # A word that names no program may be an assignment or a whole command line, with its secrets.
+    name = shutil.which(words[0])
     with _if_possible():
         command_id = env[COMMAND_VARIABLE] = ledger.start_command(name and os.path.basename(name))
     code = _run_child(words, env)

@@ -100,7 +100,8 @@ def _run(argv: Sequence[str] | None) -> int:
         if command.needs_root and not ledger.exists:
             raise LedgerError(f"there is no ledger at {ledger.root}; run `hookledger init`")
         code: int = module.run(args, ledger)
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
         if name not in _WITHOUT_NOTICES:
             _give_notices(ledger)
         return code

@@ -30,9 +30,12 @@ class Time:
 
 @frozen
 class SpanOpening:
+    """`continues` is the same turn or subagent in the session's generation before."""
+
     span_id: Id
     opened_at: Timestamp
     parent_span_id: Id | None = None
+    continues: Id | None = None
 
 
 @frozen
@@ -42,6 +45,7 @@ class SpanSummary:
     duration_ms: Observation[Count]
     parent_span_id: Id | None = None
     open_event_id: Id | None = None
+    continues: Id | None = None
 
 
 @frozen

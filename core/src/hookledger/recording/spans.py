@@ -46,8 +46,9 @@ class Span:
 
     `name` is that of the tool, executable, model, subagent type or wait kind. `usage_gap` says why
     the tokens of a turn, subagent or request are known to be short. A `wrapper` is a call that
-    merely holds other calls, and is not counted. `turn_span_id` and `agent_span_id` are the nearest
-    turn and subagent at or above the span.
+    merely holds other calls, and is not counted; nor is a turn or subagent that `continues` a span
+    of the session's generation before. `turn_span_id` and `agent_span_id` are the nearest turn and
+    subagent at or above the span.
     """
 
     span_id: str
@@ -79,6 +80,7 @@ class Span:
     compactions: int = 0
     hooks: list[HookRun] = Factory(list)
     wrapper: bool = False
+    continues: str | None = None
     turn_span_id: str | None = None
     agent_span_id: str | None = None
 

@@ -86,6 +86,7 @@ class Tree:
             self._spans[span.span_id] = span
         span.opened_ms = span.start_ms = opened_ms
         span.parent_span_id = summary.get("parent_span_id")
+        span.continues = summary.get("continues")
         span.name = payload.get("name") or payload.get("kind")
         if kind is SpanKind.TOOL:
             span.tool_class, span.executable = (
@@ -126,8 +127,8 @@ def _walk(children: dict[str | None, list[Span]]) -> Iterator[Span]:
 
 
 def _open(span: Span, at_ms: int) -> None:
-    if span.closed_ms is not None and span.kind is SpanKind.AGENT and not span.recovered:
-        span.pauses += ((span.closed_ms, at_ms),)
+    if span.closed_ms is not None and span.kind is SpanKind.AGENT:
+        span.pauses += ((span.end_ms, at_ms),)
     span.outcome, span.duration_ms = OPEN, STILL_OPEN
     span.closed_ms = span.recovery_reason = None
     span.start_seen, span.end_ms = True, max(span.opened_ms, at_ms)

@@ -31,8 +31,11 @@ def usage_gap(span: Span, children: list[Span]) -> str | None:
         return REQUEST_INTERRUPTED
     if span.recovered:
         return "completion_not_observed"
+    calls = [one.opened_ms for one in children if one.kind is SpanKind.TOOL]
+    if calls and min(calls) < min(one.start_ms for one in requests):
+        return "first_request_not_reported"  # only a request can have asked for that call
     # Work that ended well ended with the model's answer, so a request must follow the last call.
-    last_call = max((one.opened_ms for one in children if one.kind is SpanKind.TOOL), default=0)
+    last_call = max(calls, default=0)
     is_short = span.outcome == Outcome.SUCCEEDED and max(one.end_ms for one in requests) < last_call
     return "last_request_not_reported" if is_short else None
 

@@ -1,9 +1,11 @@
 """Subagents, and the links that say where they came from."""
 
 from hookledger.adapters.signals import AgentEnd, AgentLink, AgentStart, Scope
+from hookledger.contract.clock import between
 from hookledger.contract.events import SpanLinked
 from hookledger.contract.vocabulary import Outcome, SpanKind
 from hookledger.recording.builder.lifecycle import (
+    TOGETHER_MS,
     announce,
     begin,
     close,
@@ -11,6 +13,7 @@ from hookledger.recording.builder.lifecycle import (
     is_its_start,
     native_end,
     place_under_call,
+    recover,
     reopen,
     sweep,
     touch,
@@ -39,6 +42,9 @@ def on_link(step: Step, signal: AgentLink) -> None:
         place_under_call(step, agent, signal.call)
     if starts and not agent.start_seen and is_its_start(step, agent):
         begin(step, agent)
+    elif starts and _lost_its_end(step, agent):
+        recover(step, agent, "started_again", explained=False)
+        reopen(step, agent)
     elif agent.end is None:
         if is_renamed or agent.open_event_id is None:
             announce(step, agent)
@@ -50,6 +56,11 @@ def on_link(step: Step, signal: AgentLink) -> None:
         touch(step, agent)
     if signal.child_session:
         _adopt_session(step, agent, native, signal.child_session)
+
+
+def _lost_its_end(step: Step, agent: Node) -> bool:
+    is_busy = any(node.owner == agent.key for node in step.open_nodes())
+    return agent.end is None and not is_busy and between(agent.last_seen, step.at) > TOGETHER_MS
 
 
 def _launcher(step: Step, scope: Scope) -> Node | None:
@@ -83,7 +94,8 @@ def _adopt_session(step: Step, agent: Node, native: str, child_session: str) -> 
 
 
 def on_end(step: Step, signal: AgentEnd) -> None:
-    if signal.scope.agent:
+    # A bare stop shows no subagent: a harness also sends one for agents of its own.
+    if signal.scope.agent and (signal.name or step.find(SpanKind.AGENT, signal.scope.agent)):
         end = native_end(step, signal.outcome, signal.duration_ms)
         finish(step, signal.scope.agent, end, signal.name)
 

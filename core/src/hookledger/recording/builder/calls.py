@@ -19,7 +19,7 @@ from hookledger.recording.builder.lifecycle import (
 )
 from hookledger.recording.builder.owners import Force, owner_of
 from hookledger.recording.builder.state import Node, Rank
-from hookledger.recording.builder.step import Step
+from hookledger.recording.builder.step import Step, node_key
 
 
 def _node(step: Step, scope: Scope, call: Call, force: Force) -> tuple[Node, bool]:
@@ -57,6 +57,14 @@ def _gather(step: Step, node: Node) -> None:
         move(step, step.nodes[key], node)
 
 
+def _is_not_ours(step: Step, call: Call) -> bool:
+    """Telemetry creates no call, and one that an earlier generation swept stays there."""
+    if step.find(SpanKind.TOOL, call.id):
+        return False
+    key = node_key(SpanKind.TOOL, call.id)
+    return step.is_telemetry or step.earlier_span_id(key, only_if_cut_short=True) is not None
+
+
 def on_start(step: Step, signal: ToolStart) -> None:
     if step.is_telemetry:
         return
@@ -67,7 +75,7 @@ def on_start(step: Step, signal: ToolStart) -> None:
 
 
 def on_end(step: Step, signal: ToolEnd) -> None:
-    if step.is_telemetry and step.find(SpanKind.TOOL, signal.call.id) is None:
+    if _is_not_ours(step, signal.call):
         return
     node, has_news = _node(step, signal.scope, signal.call, Force.OPENS)
     if signal.output and node.output is None:
@@ -91,11 +99,12 @@ def on_end(step: Step, signal: ToolEnd) -> None:
 def _is_noticed_late(step: Step, node: Node, scope: Scope) -> bool:
     if node.overtaken or (node.end and node.is_recovered and is_after(node.end.at, step.at)):
         return True
-    return bool(scope.turn and node.owner and not node.owner.endswith(scope.turn))
+    turn = None if scope.agent else scope.turn
+    return bool(turn and node.owner and not node.owner.endswith(turn))
 
 
 def on_settled(step: Step, signal: ToolSettled) -> None:
-    if step.is_telemetry and step.find(SpanKind.TOOL, signal.call.id) is None:
+    if _is_not_ours(step, signal.call):
         return
     node = step.find(SpanKind.TOOL, signal.call.id)
     node = node or _node(step, signal.scope, signal.call, Force.OPENS)[0]

@@ -45,11 +45,12 @@ def _evidence(step: Step, nodes: list[Node]) -> dict[Capability, list[bool]]:
     ]
     worked = {node.owner for node, _ in of[SpanKind.MODEL] if node.purpose is Purpose.WORK}
     session, session_end = step.session, step.session.end
+    carries_on = step.run.previous is not None
     said_goodbye = session_end is not None and session_end.authority is Authority.NATIVE
     return {
-        Capability.SESSION_START: [session.start_seen or session.carries_on],
+        Capability.SESSION_START: [session.start_seen or carries_on],
         Capability.SESSION_END: [said_goodbye],
-        Capability.TURN_START: [node.start_seen or session.carries_on for node, _ in turns],
+        Capability.TURN_START: [node.start_seen or carries_on for node, _ in turns],
         Capability.TURN_END: [not node.is_recovered for node, _ in turns],
         Capability.TOOL_START: [node.start_seen for node, _ in ran],
         Capability.TOOL_END: [not node.is_recovered for node, _ in calls],

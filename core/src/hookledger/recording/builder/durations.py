@@ -7,13 +7,17 @@ from hookledger.recording.builder.state import End, Node, Rank
 
 MAY_HIDE_WAIT = "may_hide_wait"
 NOT_COMPLETED = "completion_not_observed"
+# Sweeps of ours, after which the work may well go on.
+_PROVE_NO_END = ("idle", "resumed", "ended_by_user")
 
 
 def duration(node: Node, end: End) -> Observation[int]:
     until_end = max(round(between(node.opened, end.at)) - node.paused_ms, 0)
     if end.rank is Rank.RECOVERED:
         alive = max(round(between(node.opened, node.last_seen)) - node.paused_ms, 0)
-        longest = max(alive, until_end) if node.start_seen else None
+        longest = (
+            max(alive, until_end) if node.start_seen and end.reason not in _PROVE_NO_END else None
+        )
         return Observation(
             State.UNKNOWN, reason=NOT_COMPLETED, lower_bound=alive, upper_bound=longest
         )
@@ -27,6 +31,8 @@ def duration(node: Node, end: End) -> Observation[int]:
         return Observation(
             State.UNKNOWN, reason="start_not_observed", lower_bound=until_end or None
         )
+    if node.pause_is_guessed:
+        return Observation(State.UNKNOWN, reason=NOT_COMPLETED, lower_bound=until_end)
     measured = elapsed(node.opened, end.at)
     if not measured.is_observed:
         return measured

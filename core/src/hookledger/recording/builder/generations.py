@@ -13,7 +13,15 @@ from hookledger.recording.builder.lifecycle import TOGETHER_MS, announce, create
 from hookledger.recording.builder.owners import latest_turn
 from hookledger.recording.builder.shelves import State
 from hookledger.recording.builder.state import Run
-from hookledger.recording.builder.step import Cause, Step, Terms, derived_id, in_epoch, node_key
+from hookledger.recording.builder.step import (
+    Cause,
+    Step,
+    Terms,
+    derived_id,
+    has_node,
+    in_epoch,
+    node_key,
+)
 
 _KEPT_GENERATIONS = 8
 _NO_PROFILE = "0" * 32
@@ -75,11 +83,7 @@ def describe(run: Run, scope: Scope) -> None:
 
 
 def knows(state: State, run: Run, kind: SpanKind, native: str | None) -> bool:
-    if native is None:
-        return False
-    if run.sealed:
-        return sealing.remembers(run, node_key(kind, native))
-    return state.nodes(run.id).get(node_key(kind, native)) is not None
+    return native is not None and has_node(state, run, node_key(kind, native))
 
 
 def _knows_owner(state: State, run: Run, scope: Scope) -> bool:
@@ -110,9 +114,9 @@ def for_hook(state: State, terms: Terms, cause: Cause, signal: Signal, at: Insta
         sealing.close_session(Step(state, cause, runs[-1], at), Authority.DERIVED, "resumed")
         sealing.schedule(state, terms, cause, runs[-1])
     run = open_run(state, terms, cause, scope, cause.adapter)
+    run.previous = runs[-1].id if runs else None
     step = Step(state, cause, run, at)
     session = create(step, SpanKind.SESSION, "", None)
-    session.carries_on = bool(runs)
     if not isinstance(signal, signals.SessionStart):
         announce(step, session)
     return run

@@ -2,16 +2,16 @@
 
 from hookledger.adapters.signals import ModelEnd, Scope, Signal, UsageReport
 from hookledger.contract.vocabulary import SpanKind, UsageScope
-from hookledger.recording.builder import payloads, sealing, totals, usage
-from hookledger.recording.builder.lifecycle import native_end
+from hookledger.recording.builder import totals, usage
+from hookledger.recording.builder.lifecycle import close, native_end
 from hookledger.recording.builder.state import SESSION_KEY, Node
-from hookledger.recording.builder.step import Step, node_key
+from hookledger.recording.builder.step import Step, has_node, memento, node_key
 
 
 def _owner_key(step: Step, scope: Scope) -> str:
     kind, native = (SpanKind.AGENT, scope.agent) if scope.agent else (SpanKind.TURN, scope.turn)
     key = node_key(kind, native or "")
-    return key if sealing.remembers(step.run, key) else SESSION_KEY
+    return key if has_node(step.state, step.run, key) else SESSION_KEY
 
 
 def apply(step: Step, signal: Signal) -> None:
@@ -19,13 +19,18 @@ def apply(step: Step, signal: Signal) -> None:
     if isinstance(signal, UsageReport):
         step.write(usage.usage_row(step, signal, step.span_id(owner)), step.at)
     elif isinstance(signal, ModelEnd):
-        key = node_key(SpanKind.MODEL, signal.request)
-        if sealing.remembers(step.run, key):
+        _end_request(step, signal, owner)
+
+
+def _end_request(step: Step, signal: ModelEnd, owner: str) -> None:
+    key = node_key(SpanKind.MODEL, signal.request)
+    node = step.nodes.get(key)
+    if node is None:
+        if has_node(step.state, step.run, key):
             return
-        sealing.remember(step.run, key)
-        opened = step.at.shifted(-(signal.duration_ms or 0))
-        node = Node(key, SpanKind.MODEL, step.span_id(key), opened, step.at, owner, owner)
-        node.name, node.purpose, node.no_tokens = signal.model, signal.purpose, signal.no_tokens
-        node.usage = totals.as_usage(signal.tokens, UsageScope.REQUEST) if signal.tokens else None
-        end = native_end(step, signal.outcome, signal.duration_ms)
-        step.write(payloads.terminal(step, node, end), step.at)
+        step.run.remembered.append(memento(step.run, key))
+        node = Node(key, SpanKind.MODEL, step.span_id(key), step.at, step.at, owner, owner)
+    node.name, node.purpose, node.no_tokens = signal.model, signal.purpose, signal.no_tokens
+    node.usage = totals.as_usage(signal.tokens, UsageScope.REQUEST) if signal.tokens else None
+    close(step, node, native_end(step, signal.outcome, signal.duration_ms))
+    del step.nodes[key]

@@ -38,6 +38,8 @@ def create(step: Step, kind: SpanKind, native: str, owner: Node | None) -> Node:
         owner.has_work = True
     if kind is SpanKind.TURN:
         node.totals = Totals()
+    if kind in (SpanKind.TURN, SpanKind.AGENT):
+        node.continues = step.earlier_span_id(key, only_if_cut_short=kind is SpanKind.TURN)
     return node
 
 
@@ -71,8 +73,10 @@ def is_its_start(step: Step, node: Node) -> bool:
 def reopen(step: Step, node: Node) -> None:
     if node.end is None or not is_after(node.end.at, step.at):
         return
-    if node.kind is SpanKind.AGENT and not node.is_recovered:
-        node.paused_ms += round(between(node.end.at, step.at))
+    if node.kind is SpanKind.AGENT:
+        node.pause_is_guessed |= node.is_recovered
+        rested_from = node.last_seen if node.is_recovered else node.end.at
+        node.paused_ms += round(between(rested_from, step.at))
     if node.totals:
         node.totals.stopped_in_request = False
     node.end = None

@@ -37,7 +37,8 @@ def owner_of(step: Step, scope: Scope, force: Force) -> Node:
     elif owner and force is Force.REOPENS:
         reopen(step, owner)
     owner = owner or step.session
-    touch(step, owner)
+    if native or force is not Force.NONE:
+        touch(step, owner)
     return owner
 
 

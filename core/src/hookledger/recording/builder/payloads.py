@@ -44,7 +44,9 @@ def _described(step: Step, node: Node) -> dict[str, Any]:
 
 
 def opening(step: Step, node: Node) -> events.Opening:
-    span = events.SpanOpening(node.span_id, format_time(node.opened.ms), _parent_id(step, node))
+    span = events.SpanOpening(
+        node.span_id, format_time(node.opened.ms), _parent_id(step, node), node.continues
+    )
     return _ROWS[node.kind][0](span=span, **_described(step, node))
 
 
@@ -73,6 +75,7 @@ def terminal(step: Step, node: Node, end: End) -> events.Terminal:
         duration(node, end),
         _parent_id(step, node),
         node.open_event_id,
+        node.continues,
     )
     return _ROWS[node.kind][1](span=span, outcome=end.outcome, **fields)
 

@@ -7,10 +7,9 @@ from hookledger.recording.builder import drift
 from hookledger.recording.builder.lifecycle import begin, close, is_after, native_end, recover
 from hookledger.recording.builder.shelves import State
 from hookledger.recording.builder.state import SESSION_KEY, Due, End, Rank, Run
-from hookledger.recording.builder.step import Cause, Step, Terms, derived_id
+from hookledger.recording.builder.step import Cause, Step, Terms, memento
 
 GRACE_MS = 60_000
-_REMEMBERED_CHARS = 10
 
 
 def on_session_start(step: Step, signal: SessionStart) -> None:
@@ -31,7 +30,7 @@ def close_session(step: Step, authority: Authority, reason: str) -> None:
         if is_after(step.at, session.last_seen):
             step.at = session.last_seen
         close(step, session, End(step.at, rank=Rank.RECOVERED, reason=reason, authority=authority))
-    step.run.ended = step.at
+    step.run.ended, step.run.was_cut_short = step.at, True
 
 
 def _sweep_all(step: Step, reason: str) -> None:
@@ -57,19 +56,18 @@ def seal(step: Step) -> None:
         step.write(finding, step.at)
     step.write(GenerationSealed(), step.at)
     for node in nodes:
-        del step.nodes[node.key]
-    remembered = sorted(node.span_id[:_REMEMBERED_CHARS] for node in nodes)
+        if not (node.kind is SpanKind.MODEL and node.is_recovered):
+            del step.nodes[node.key]
     # The privacy key goes too: nothing that may still come needs it.
     step.state.runs[run.id] = Run(
-        run.generation, run.began, "", {}, ended=run.ended, sealed=True, remembered=remembered
+        run.generation,
+        run.began,
+        "",
+        {},
+        was_cut_short=run.was_cut_short,
+        ended=run.ended,
+        sealed=True,
+        remembered=sorted(memento(run, node.key) for node in nodes),
     )
     run.sealed = True
     del step.state.agenda[run.id]
-
-
-def remembers(run: Run, key: str) -> bool:
-    return derived_id(run.id, key)[:_REMEMBERED_CHARS] in run.remembered
-
-
-def remember(run: Run, key: str) -> None:
-    run.remembered.append(derived_id(run.id, key)[:_REMEMBERED_CHARS])

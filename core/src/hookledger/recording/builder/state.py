@@ -82,9 +82,8 @@ class Node:
     open_event_id: str | None = None
     terminal_event_id: str | None = None
     exit_code: int | None = None
-    # Sessions: the subagent that it turned out to be; whether it has an earlier generation
+    # A session that turned out to be a subagent
     outside_parent_id: str | None = None
-    carries_on: bool = False
     # Turns and subagents
     totals: Totals | None = None
     # Subagents put under this turn because it seemed to be going on, and when it last was for sure
@@ -93,6 +92,8 @@ class Node:
     background: bool = False
     is_linked: bool = False
     paused_ms: int = 0
+    pause_is_guessed: bool = False
+    continues: str | None = None
     compacted: Instant | None = None
     # Tool calls
     call: Call | None = None
@@ -124,7 +125,8 @@ class Run:
     """A generation in the making.
 
     `wanted` gives, for a call not seen yet, the nodes that belong under it. Once it is sealed its
-    nodes are gone, and `remembered` has the start of each one's span id, for late usage.
+    nodes are gone, but for requests that lack an end, and `remembered` has the start of each one's
+    span id. It `was_cut_short` if we ended it, and the harness did not.
     """
 
     generation: Generation
@@ -137,7 +139,9 @@ class Run:
     record_owners: dict[str, str] = Factory(dict)
     recent_hook_runs: list[str] = Factory(list)
     wanted: dict[str, list[str]] = Factory(dict)
+    previous: str | None = None
     turn: str | None = None
+    was_cut_short: bool = False
     ended: Instant | None = None
     has_background_process: bool = False
     sealed: bool = False

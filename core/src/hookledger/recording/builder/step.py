@@ -24,6 +24,17 @@ def node_key(kind: SpanKind, native: str) -> str:
     return f"{kind}/{native}"
 
 
+def memento(run: Run, key: str) -> str:
+    """What a sealed generation remembers of a node."""
+    return derived_id(run.id, key)[:10]
+
+
+def has_node(state: State, run: Run, key: str) -> bool:
+    if run.sealed:
+        return memento(run, key) in run.remembered
+    return state.nodes(run.id).get(key) is not None
+
+
 @frozen
 class Terms:
     """What a generation that began now would be recorded under."""
@@ -73,6 +84,13 @@ class Step:
 
     def find(self, kind: SpanKind, native: str | None) -> Node | None:
         return None if native is None else self.nodes.get(node_key(kind, native))
+
+    def earlier_span_id(self, key: str, *, only_if_cut_short: bool) -> str | None:
+        """The span that this key had in the session's generation before, if any."""
+        earlier = self.state.runs[self.run.previous] if self.run.previous else None
+        if earlier is None or (only_if_cut_short and not earlier.was_cut_short):
+            return None
+        return derived_id(earlier.id, key) if has_node(self.state, earlier, key) else None
 
     def open_nodes(self, kind: SpanKind | None = None) -> list[Node]:
         return [self.nodes[key] for key in self.run.open if key.startswith(kind or "")]

@@ -14,6 +14,7 @@ from hookledger.recording.builder.lifecycle import (
     create,
     is_after,
     move,
+    reopen,
     write_terminal,
 )
 from hookledger.recording.builder.owners import Force, agent_key, owner_of
@@ -46,16 +47,27 @@ def _candidates(step: Step, owner: Node, signal: WaitStart) -> list[Node]:
     def was_going_on(call: Node) -> bool:
         return call.end is not None and is_after(step.at, call.end.at)
 
-    found = step.open_nodes(SpanKind.TOOL)
-    found += filter(was_going_on, (step.nodes[key] for key in step.run.recent_calls))
-    return [one for one in found if fits(one) and between(step.at, one.opened) <= TOGETHER_MS]
+    def was_just_refused(call: Node) -> bool:
+        # With nobody to ask, the refusal comes at once, and may overtake the request.
+        if call.end is None or not (call.is_recovered or call.end.outcome is Outcome.DENIED):
+            return False
+        return between(call.end.at, step.at) <= TOGETHER_MS
+
+    recent = [step.nodes[key] for key in step.run.recent_calls]
+    going_on = [*step.open_nodes(SpanKind.TOOL), *filter(was_going_on, recent)]
+    found = [one for one in going_on if fits(one) and between(step.at, one.opened) <= TOGETHER_MS]
+    return found or [one for one in recent if fits(one) and was_just_refused(one)][-1:]
 
 
 def on_start(step: Step, signal: WaitStart) -> None:
     if step.is_telemetry:
         return
-    owner = owner_of(step, signal.scope, Force.REOPENS)
+    owner = owner_of(step, signal.scope, Force.OPENS)
     calls, mark = _candidates(step, owner, signal), signal.call or signal.mark
+    if signal.wait is None and calls and all(call.end and call.waits for call in calls):
+        return  # a copy, of a request that is over
+    if owner.kind is not SpanKind.SESSION and not any(call.end for call in calls):
+        reopen(step, owner)
     native = signal.wait or derived_id(mark, signal.kind, step.at.ms)
     wait = step.find(SpanKind.WAIT, native)
     if wait is None:
