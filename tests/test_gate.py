@@ -14,6 +14,7 @@ _PLACES = {
     "control",
     "damaged_control",
     "checkpoint",
+    "lost_checkpoint",
     "keys",
     "outbox",
     "schemas",

@@ -35,7 +35,7 @@ def make(root):
             if "channel" not in one
         ]
         ledger.replay("claude-code", long_ago)
-        ledger.replay("claude-code", capture("claude-code", "subagent"))
+        ledger.replay("claude-code", capture("claude-code", "subagent_parallel"))
         run("prune", "--before", "2021-01-01")
 
         # The row that opens a segment is lost, which leaves a gap and costs no span.

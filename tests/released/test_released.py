@@ -52,9 +52,9 @@ def test_the_kept_root_gives_its_known_totals(kept):
     approve_if_changed(kept)
     spans = list(kept.spans())
     kinds = Counter(str(span.kind) for span in spans)
-    assert [kinds[kind] for kind in ("session", "turn", "agent")] == [3, 3, 1]
-    assert kinds["tool"] == 3 + 2 + 1
-    assert sum(one.usage.output_tokens for span in spans for one in span.usage) == 106 + 159 + 156
+    assert [kinds[kind] for kind in ("session", "turn", "agent")] == [3, 3, 2]
+    assert kinds["tool"] == 4 + 2 + 1
+    assert sum(one.usage.output_tokens for span in spans for one in span.usage) == 321 + 156
     assert [row.data["type"] for row in kept.rows(kept.saved_cursor("kept"))].count(
         "tool.started"
     ) == 1

@@ -3,6 +3,7 @@
 import gzip
 import json
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from hookledger import EventAdapterRegistry, Ledger
@@ -10,10 +11,12 @@ from hookledger.adapters import signals
 from hookledger.adapters.declaration import EventAdapter, VendorContract
 from hookledger.contract.schema import Schema, build_schema
 from hookledger.contract.vocabulary import Outcome
+from hookledger.host import maintenance
 from hookledger.ledger import verify
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.rows import BODY_END, hashed_line, row_hash
 from hookledger.plugin import hookimpl
+from hookledger.recording.recorder import Recorder
 
 BEGAN = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -101,6 +104,11 @@ def rows(ledger, row_type=None):
 
 def problems(root):
     return list(verify.problems(Layout(root)))
+
+
+def recover(root):
+    with closing(Recorder(Layout(root), REGISTRY)) as recorder:
+        return maintenance.recover(recorder)
 
 
 def segment_files(root):

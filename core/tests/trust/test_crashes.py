@@ -179,8 +179,8 @@ def test_a_recovery_that_is_killed_can_be_run_again(filled, also, after_each_kil
     roots.flip(last, 30)  # in the row that opens the segment
     for name in also.split():
         roots.flip(filled / name, 0)
-    for root in after_each_kill(filled, lambda root: maintenance.recover(Layout(root))):
-        maintenance.recover(Layout(root))
+    for root in after_each_kill(filled, lambda root: roots.recover(root)):
+        roots.recover(root)
         with roots.reopen(root) as ledger:
             assert roots.marks(ledger) == Counter(range(33))
         assert_tidy(root)

@@ -7,8 +7,6 @@ from collections import Counter
 import pytest
 
 from hookledger import DamageError, LedgerError, StaleCursorError
-from hookledger.host import maintenance
-from hookledger.ledger.layout import Layout
 
 from . import roots
 
@@ -219,7 +217,7 @@ def test_rows_that_an_old_control_forgot_are_kept_in_the_quarantine(filled):
     (filled / "checkpoint.sqlite").unlink()
     with roots.reopen(filled) as ledger:
         ledger.drain()
-    maintenance.recover(Layout(filled))
+    roots.recover(filled)
     held = [gzip.decompress(one) if one[:1] == b"\x1f" else one for one in quarantined(filled)]
     assert any(b'"input_tokens":777' in data for data in held)
     with roots.reopen(filled) as ledger:
@@ -267,7 +265,7 @@ def test_fuzzed_roots_read_true_or_fail_clearly_and_then_recover(filled, rounds)
             refusals += 1
             assert found
             assert "; " in str(error) and "\n" not in str(error)
-        maintenance.recover(Layout(copy))
+        roots.recover(copy)
         assert roots.problems(copy) == []
         with roots.reopen(copy) as ledger:
             if ledger.status().epoch_id is None:
@@ -277,3 +275,20 @@ def test_fuzzed_roots_read_true_or_fail_clearly_and_then_recover(filled, rounds)
             assert found[99] == 1 and set(found.values()) == {1}
             assert list(ledger.spans())
     assert refusals > rounds // 3
+
+
+@pytest.mark.parametrize("harm", [lambda path: roots.flip(path, 0), lambda path: path.unlink()])
+def test_a_lost_checkpoint_is_reported_until_its_open_sessions_are_closed(filled, cli, harm):
+    harm(filled / "checkpoint.sqlite")
+    assert roots.problems(filled)[0].startswith("checkpoint.sqlite: ")
+    with roots.reopen(filled) as ledger:
+        roots.mark(ledger, 33)
+        assert [tree.sealed for tree in ledger.trees()] == [True, True, True, False, False]
+        assert roots.problems(filled)[0].startswith("checkpoint.lost: ")
+        assert cli("ledger", "recover", "--json").json()["generations_closed"] == 1
+        *closed, live = sorted(ledger.trees(), key=lambda tree: not tree.sealed)
+        assert not any(span.is_open for tree in closed for span in tree.spans())
+        assert all(tree.sealed for tree in closed) and live.session.is_open
+        assert roots.marks(ledger) == Counter(range(34))
+    assert roots.problems(filled) == []
+    assert cli("ledger", "recover").out == "Nothing is damaged.\n"

@@ -178,3 +178,15 @@ def test_no_false_alarm_beside_a_writer_that_rotates_and_prunes(tally, small_seg
         writer.join()
     assert looks > 5
     assert len(roots.rows(tally, "session.ended")) == 4
+
+
+@pytest.mark.parametrize("name", ["checkpoint.sqlite", "control.json", "segments/00000001.jsonl"])
+def test_a_file_deleted_under_a_running_writer_is_reported_and_stops_nothing(tally, name):
+    roots.mark(tally, 1)
+    tally.drain()
+    (tally.root / name).unlink()
+    roots.mark(tally, 2)
+    tally.drain()
+    assert roots.problems(tally.root)[0].startswith(name[:8])
+    roots.recover(tally.root)
+    assert roots.marks(tally)[2] == 1

@@ -179,7 +179,7 @@ def _parse_date(text: str) -> int:
 
 
 def _recover(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
-    done = maintenance.recover(recorder.layout)
+    done = maintenance.recover(recorder)
     if not done.mended:
         return asdict(done), ["Nothing is damaged."]
     lines = [f"Quarantined {recorder.layout.quarantine / name}" for name in done.quarantined]
@@ -188,6 +188,8 @@ def _recover(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
         if done.lost_rows
         else "Recovered. No row is lost."
     )
+    if done.generations_closed:
+        lines.append(f"Closed what was left open in {done.generations_closed} session(s).")
     if done.keys_lost:
         remote.stop(recorder.layout)  # it holds the lost key; the next hook starts another
         lines.append("Both key files were lost, so open sessions go on as new ones.")

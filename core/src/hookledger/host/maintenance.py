@@ -1,6 +1,6 @@
 """A root's upkeep: activation, a new key, a later schema, and recovery from damage."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from hookledger.contract.errors import LedgerError, UsageError
 from hookledger.contract.events import Generation
@@ -9,9 +9,9 @@ from hookledger.contract.schema import Schema, build_schema
 from hookledger.contract.superset import prove_superset
 from hookledger.ledger import keys, recovery
 from hookledger.ledger.checkpoint import Checkpoint
-from hookledger.ledger.layout import Layout
 from hookledger.ledger.schemas import build_version, release_numbers, stored_schema
 from hookledger.recording.builder.shelves import State
+from hookledger.recording.orphans import close_orphans
 from hookledger.recording.recorder import Recorder
 
 
@@ -41,12 +41,17 @@ def rotate_key(recorder: Recorder) -> str:
         return privacy_epoch
 
 
-def recover(layout: Layout) -> recovery.Recovery:
-    def recall(checkpoint: Checkpoint, generation_id: str) -> Generation | None:
-        run = State(checkpoint).runs.get(generation_id)
-        return run.generation if run else None
+def _recall(checkpoint: Checkpoint, generation_id: str) -> Generation | None:
+    run = State(checkpoint).runs.get(generation_id)
+    return run.generation if run else None
 
-    return recovery.recover(layout, recall)
+
+def recover(recorder: Recorder) -> recovery.Recovery:
+    """Make the root verify again, and close the spans that can no longer end by themselves."""
+    done = recovery.recover(recorder.layout, _recall)
+    with recorder.exclusive() as transaction:
+        closed = close_orphans(transaction)
+    return evolve(done, mended=done.mended or closed > 0, generations_closed=closed)
 
 
 @frozen

@@ -24,6 +24,7 @@ class Layout:
         self.keys = (root / "keys.json", root / "keys.spare.json")
         self.config = root / "config.toml"
         self.checkpoint = root / "checkpoint.sqlite"
+        self.lost_checkpoint = root / "checkpoint.lost"
         self.refusals = root / "refusals.json"
         self.segments = root / "segments"
         self.spool = root / "spool"

@@ -26,7 +26,7 @@ def rebuild_control(layout: Layout) -> Control:
     """Its catalog may list damaged files, which the rest of a recovery then mends."""
     era = SchemaEra(build_schema().digest, 1, build_version())
     # The time serves as a revision that no cursor of the lost control can have.
-    control = Control(FORMAT, keys.new_id(), keys.new_id(), [era], revision=wall_ms())
+    control = Control(FORMAT, keys.new_id(), keys.new_id(), [era], commit=1, revision=wall_ms())
     is_cut = False
     for number, path in _latest_files(layout):
         data = salvage.readable_bytes(path)

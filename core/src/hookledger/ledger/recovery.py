@@ -34,6 +34,7 @@ class Recovery:
     quarantined: tuple[str, ...] = ()
     lost_rows: int = 0
     keys_lost: bool = False
+    generations_closed: int = 0
 
 
 def recover(layout: Layout, recall: Recall) -> Recovery:
@@ -80,10 +81,11 @@ def _recover(
     if not (faulty or damaged or names):
         return Recovery()
     suspects = [*(layout.segments / segment.file for segment in damaged), *faulty]
-    names |= {quarantine.keep(layout, path) for path in suspects if path.exists()}
+    suspects = [path for path in suspects if path.exists()]
+    names |= {quarantine.keep(layout, path) for path in suspects if path.stat().st_size}
     time = events.Time(format_time(wall_ms()))
     if damaged:
-        sources = [path for path in suspects if path.parent == layout.segments and path.exists()]
+        sources = [path for path in suspects if path.parent == layout.segments]
         undeclared = _mend_segments(transaction, time, auditor, damaged, sources)
         control.restored += _declarations(transaction, recall, undeclared)
     _mend_schemas(transaction, time)

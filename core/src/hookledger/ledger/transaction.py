@@ -52,6 +52,7 @@ class Transaction:
         try:
             self.control = self._settle(saved)
             if saved is None and self.control.commit:
+                files.replace(layout.lost_checkpoint, b"")
                 self._keep_unanchored()
             self.writer = Writer(layout, self.control)
             for path in segments.leftovers(layout, self.control):
@@ -98,6 +99,8 @@ class Transaction:
 
     def is_current(self) -> bool:
         """Whether no one has written since this did."""
+        if not self.layout.checkpoint.exists():
+            return False
         try:
             saved, published = self.checkpoint.control(), read_control(self.layout)
         except (DamageError, sqlite3.DatabaseError):
@@ -133,6 +136,7 @@ def _open_checkpoint(layout: Layout) -> tuple[Checkpoint, Control | None]:
 
 def discard_checkpoint(layout: Layout) -> None:
     """The ledger is whole without it; sessions that were open start new generations."""
+    files.replace(layout.lost_checkpoint, b"")
     quarantine.keep(layout, layout.checkpoint)
     layout.checkpoint.with_name(f"{layout.checkpoint.name}-journal").unlink(missing_ok=True)
     layout.checkpoint.unlink()

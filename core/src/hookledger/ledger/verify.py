@@ -102,6 +102,8 @@ def _control(layout: Layout) -> tuple[Control | None, list[str]]:
     except DamageError:
         fault = "the file is damaged" if layout.control.exists() else "the file is gone"
         return saved, [f"{layout.control.name}: {fault}", *found]
+    if saved is None and published.commit and not (found or layout.lost_checkpoint.exists()):
+        found.append(f"{layout.checkpoint.name}: the file is gone or empty")
     if saved is None or saved == published:
         return published, found
     if saved.root_id != published.root_id or saved.commit <= published.commit:
@@ -117,6 +119,10 @@ def faulty_files(layout: Layout, control: Control | None) -> dict[Path, str]:
     if layout.damaged_control.exists():
         faults[layout.damaged_control] = (
             f"{layout.control.name} was damaged, and recording went on from the checkpoint's copy"
+        )
+    if layout.lost_checkpoint.exists():
+        faults[layout.lost_checkpoint] = (
+            f"{layout.checkpoint.name} was lost, so the sessions that were open then cannot end"
         )
     for path in (*outbox.pending(layout), *layout.cursors.glob("[!.]*.json"), layout.refusals):
         try:
