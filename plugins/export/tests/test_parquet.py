@@ -216,3 +216,11 @@ def test_a_bad_address_is_refused_without_being_repeated(
     result = cli("export", "parquet", address, check=False)
     assert (result.code, result.err.count("\n")) == (2, 1)
     assert "hunter2" not in result.err
+
+
+@pytest.mark.parametrize("words", ["export", "export otlp", "export csv", "fleet . --since"])
+def test_an_address_in_the_wrong_place_is_not_repeated(cli, ledger, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    result = cli(*words.split(), "s3://me:hunter2@bucket/spans", check=False)
+    assert (result.code, result.err.count("\n")) == (2, 1)
+    assert "hunter2" not in result.err

@@ -70,6 +70,8 @@ def _output(file: str) -> Iterator[TextIO]:
     path = Path(file).expanduser()
     if file == STANDARD_OUTPUT:
         yield sys.stdout
+    elif "://" in file:
+        raise UsageError("a CSV goes to a local file; for S3, use `hookledger export parquet`")
     elif path.is_dir() or file.endswith("/"):
         raise UsageError(f"{path} is a folder; name a file, such as {path / 'spans.csv'}")
     elif path.exists() and not path.is_file():

@@ -5,6 +5,7 @@ from typing import Any
 
 from hookledger import Ledger, UsageError
 from hookledger.terminal import console, print_json, printable, progress, table
+from hookledger_export._arguments import hide_addresses
 from hookledger_export._backlog import Progress
 from hookledger_export._csv import STANDARD_OUTPUT, export_csv
 from hookledger_export._extras import extra
@@ -21,6 +22,7 @@ _REASONS = {
 
 
 def configure(parser: ArgumentParser) -> None:
+    hide_addresses(parser)
     formats = parser.add_subparsers(metavar="FORMAT", required=True)
     otlp = formats.add_parser("otlp", help="send sealed sessions to an OpenTelemetry receiver")
     otlp.add_argument("--endpoint", metavar="URL", help="default: $OTEL_EXPORTER_OTLP_ENDPOINT")
@@ -40,6 +42,7 @@ def configure(parser: ArgumentParser) -> None:
         one.add_argument("--json", action="store_true", help="print the account as JSON")
         one.add_argument("--root", default=SUPPRESS, help=SUPPRESS)
         one.set_defaults(export=export, file=None)
+        hide_addresses(one)
 
 
 def run(args: Namespace, ledger: Ledger) -> int:

@@ -5,6 +5,7 @@ from datetime import date
 
 from hookledger import Ledger, UsageError
 from hookledger.terminal import print_json
+from hookledger_export._arguments import hide_addresses
 from hookledger_export._extras import extra
 
 
@@ -16,6 +17,7 @@ def _day(text: str) -> date:
 
 
 def configure(parser: ArgumentParser) -> None:
+    hide_addresses(parser)
     parser.add_argument("dest", metavar="DEST", help="a folder, or s3://BUCKET/PREFIX")
     for option, default, which in (("--since", date.min, "first"), ("--until", date.max, "last")):
         parser.add_argument(
