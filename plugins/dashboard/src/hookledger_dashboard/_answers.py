@@ -1,0 +1,126 @@
+"""What the views ask about sessions. Each figure is the reports' own, in the form of `--json`."""
+
+import time
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+from hookledger import Ledger, LedgerError
+from hookledger_dashboard._query import PAGE_ROWS, Query
+from hookledger_dashboard._waterfall import row
+from hookledger_reports import Reports
+
+Json = dict[str, Any]
+
+_MOST_DAYS_DRAWN = 120
+_RECENT_SESSIONS = 8
+
+
+def _listed(figures: Iterable[Any]) -> list[Json]:
+    return [one.to_json() for one in figures]
+
+
+class Answers:
+    def __init__(self, ledger: Ledger, *, is_demo: bool) -> None:
+        self._ledger, self._is_demo = ledger, is_demo
+        self._reports = Reports(ledger, progress=self._note_progress)
+        self._indexing: Json = {"done": 0, "total": 0, "at_ms": 0}
+        self._is_stopping = False
+
+    def stop(self) -> None:
+        self._is_stopping = True
+
+    def _note_progress(self, done: int, total: int) -> None:
+        if self._is_stopping:
+            raise LedgerError("the dashboard was stopped; run `hookledger web` again")
+        self._indexing = {"done": done, "total": total, "at_ms": _now_ms()}
+
+    def progress(self, query: Query) -> Json:
+        """It touches no index, so it answers while the others wait for one."""
+        return self._indexing | {"now_ms": _now_ms()}
+
+    def now(self, query: Query) -> Json:
+        head = self._ledger.head()
+        return {
+            "head": f"{head.revision}.{head.seq}",
+            "sessions": _listed(self._reports.activity()),
+            "now_ms": _now_ms(),
+            "is_demo": self._is_demo,
+        }
+
+    def choices(self, query: Query) -> Json:
+        def named(by: Any) -> list[Json]:
+            groups = sorted(self._reports.breakdown(by), key=lambda one: one.name.casefold())
+            return [{"key": one.key, "name": one.name} for one in groups if one.key]
+
+        return {"project": named("project"), "adapter": named("adapter")}
+
+    def recent(self, query: Query) -> Json:
+        return {
+            "today": self._reports.totals(Query({"since": "today"}).scope).to_json(),
+            "sessions": _listed(self._reports.sessions(limit=_RECENT_SESSIONS)),
+        }
+
+    def overview(self, query: Query) -> Json:
+        scope, reports = query.scope, self._reports
+        step, calendar = "day", reports.breakdown("day", scope)
+        if calendar:
+            first, last = (date.fromisoformat(calendar[end].name) for end in (0, -1))
+            if (last - first).days >= _MOST_DAYS_DRAWN:
+                step, calendar = "week", reports.breakdown("week", scope)
+        return {
+            "totals": reports.totals(scope).to_json(),
+            "step": step,
+            "calendar": _listed(calendar),
+            "project": _listed(reports.breakdown("project", scope)),
+            "model": _listed(reports.breakdown("model", scope)),
+            "adapter": _listed(reports.breakdown("adapter", scope)),
+        }
+
+    def sessions(self, query: Query) -> Json:
+        scope, search, only_open = query.scope, query.text("search"), query.flag("open")
+        found = self._reports.sessions(
+            scope,
+            search=search,
+            only_open=only_open,
+            order=query.order("recent"),
+            ascending=query.flag("ascending"),
+            limit=PAGE_ROWS,
+            offset=query.offset,
+        )
+        count = self._reports.count_sessions(scope, search=search, only_open=only_open)
+        return _page(query, found, has_more=query.offset + len(found) < count) | {"count": count}
+
+    def session(self, query: Query) -> Json:
+        """With `brief`, just enough to tell whether the spans are worth fetching again."""
+        if query.flag("brief"):
+            return {"session": self._reports.session(query.required("id")).to_json()}
+        detail = self._reports.detail(query.required("id"))
+        return {
+            "session": detail.session.to_json(),
+            "turns": _listed(detail.turns),
+            "spans": [row(node) for node in detail.spans],
+        }
+
+    def tools(self, query: Query) -> Json:
+        return {"tools": _listed(self._reports.tools(query.scope, order=query.order("total")))}
+
+    def calls(self, query: Query) -> Json:
+        found = self._reports.calls(
+            query.required("tool"),
+            query.scope,
+            executable=query.text("executable"),
+            only_failed=query.flag("failed"),
+            order=query.order("slowest"),
+            limit=PAGE_ROWS + 1,
+            offset=query.offset,
+        )
+        return _page(query, found[:PAGE_ROWS], has_more=len(found) > PAGE_ROWS)
+
+
+def _page(query: Query, figures: Iterable[Any], *, has_more: bool) -> Json:
+    return {"rows": _listed(figures), "offset": query.offset, "has_more": has_more}
+
+
+def _now_ms() -> int:
+    return round(time.time() * 1000)

@@ -1,0 +1,69 @@
+// What stands where there are no figures: loading, nothing yet, no match, and failure.
+
+import { SCOPE, current, link } from "../address.js";
+import { ask } from "../api.js";
+import { h } from "../dom.js";
+import { whole } from "../format.js";
+import { capital } from "../wording.js";
+
+const FILTERS = [...SCOPE, "search", "open", "failed", "page"];
+const PARENTS = { session: "sessions", calls: "tools" };
+const PROGRESS_EVERY_MS = 600;
+const PROGRESS_LASTS_MS = 10_000;
+
+/** Text in which `commands` are set as code. */
+export const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+
+const notice = (title, ...body) => h("section.notice", h("h2", title), body);
+
+export function loading(signal) {
+  const [words, bar] = [h("p", "Loading…"), h("progress", { hidden: true })];
+  const element = h("section.notice.loading", words, bar);
+  const timer = setInterval(async () => {
+    if (signal.aborted || !element.isConnected) return clearInterval(timer);
+    const index = await ask("progress").catch(() => null);
+    if (!index || index.now_ms - index.at_ms > PROGRESS_LASTS_MS) return;
+    words.textContent = `Indexing the ledger: ${whole(index.done)} of ${whole(index.total)} rows. This is done once.`;
+    Object.assign(bar, { hidden: false, max: index.total, value: index.done });
+  }, PROGRESS_EVERY_MS);
+  return element;
+}
+
+export function failure(message) {
+  const afresh = PARENTS[current().view] ?? current().view;
+  return notice(
+    "This cannot be shown",
+    h("p", { role: "alert" }, prose(`${capital(message).replace(/\.$/, "")}.`)),
+    h("p.actions", h("a.button", { href: link(afresh) }, "Start over"), h("a.button", { href: link("health") }, "Check health")),
+  );
+}
+
+export function nothingYet() {
+  const step = (title, text) => h("li", h("strong", title), h("span", prose(text)));
+  return notice(
+    "Nothing is recorded yet",
+    h("p", "Sessions appear here as they happen. There is no need to reload."),
+    h(
+      "ol.steps",
+      step("Wire your agents", "Run `hookledger init`."),
+      step("Start a new session", "Give your agent any prompt."),
+      step("Still nothing?", "`hookledger doctor` says what to mend."),
+    ),
+    h("p", prose("To look around first, run `hookledger web --demo`.")),
+  );
+}
+
+/** For a view with no rows, which its filters may or may not be the cause of. */
+export function nothing(params, what, unfiltered = nothingYet) {
+  if (!FILTERS.some((name) => params[name])) return unfiltered();
+  const { tool, executable } = params;
+  return notice(
+    `No ${what} match`,
+    h("p", "Widen the period, or drop a filter."),
+    h("p.actions", h("a.button", { href: link(current().view, { tool, executable }) }, "Clear the filters")),
+  );
+}
+
+export function noCalls() {
+  return notice("No tool call is recorded yet", h("p", prose("Calls appear here once an agent uses a tool. If one has, run `hookledger doctor`.")));
+}

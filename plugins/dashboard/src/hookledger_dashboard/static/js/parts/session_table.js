@@ -1,0 +1,40 @@
+// Sessions as rows.
+
+import { link } from "../address.js";
+import { h } from "../dom.js";
+import { moment, shortId, whole } from "../format.js";
+import { projectName, sessionName } from "../wording.js";
+import { costOf, splitBar, timeOf, tokensOf } from "./figures.js";
+import { rowLink, table } from "./table.js";
+
+function name(session) {
+  const remarks = [session.label && projectName(session.project), session.adapter, session.models[0]];
+  return h(
+    ".stack",
+    h(
+      ".line",
+      rowLink(link("session", { id: session.session_id }), sessionName(session)),
+      h("span.id", shortId(session.session_id)),
+      session.is_open && h("span.tag.live", "Open"),
+    ),
+    h(".remark", remarks.filter(Boolean).join(" · ")),
+  );
+}
+
+const failed = ({ failed_calls }) => h(failed_calls ? "span.failed" : "span.quiet", whole(failed_calls));
+
+const COLUMNS = [
+  { title: "Session", kind: "wide", cell: name },
+  { title: "Last active", order: "recent", cell: (one) => moment(one.last_ms) },
+  { title: "Turns", kind: "number least", order: "turns", cell: (one) => whole(one.totals.turns) },
+  { title: "Calls", kind: "number minor", order: "calls", cell: (one) => whole(one.totals.tool_calls) },
+  { title: "Failed", kind: "number minor", order: "failures", cell: (one) => failed(one.totals) },
+  { title: "Time", kind: "number minor", order: "time", cell: (one) => timeOf(one.totals.time.wall_ms) },
+  { title: "Time split", kind: "least", cell: (one) => splitBar(one.totals.time) },
+  { title: "Tokens", kind: "number minor", order: "tokens", cell: (one) => tokensOf(one.totals.usage) },
+  { title: "Cost", kind: "number", order: "cost", cell: (one) => costOf(one.totals.cost_usd) },
+];
+
+export function sessionTable(sessions, sorting = undefined) {
+  return table(sorting ? COLUMNS : COLUMNS.map(({ order, ...rest }) => rest), sessions, sorting);
+}

@@ -1,0 +1,50 @@
+// Why a span's length is known, or is not: in a few words for its row, and in full for the pane.
+
+import { duration } from "../format.js";
+import { capital, words } from "../wording.js";
+
+export const EVIDENCE = { measured: "Measured", bounded: "Bounded", recovered: "Recovered", open: "Open", untimed: "Not timed" };
+
+const REASONS = {
+  may_hide_wait: ["may include a wait", "The harness does not tell running from waiting for you, so this may include a wait."],
+  end_noticed_late: ["end noticed late", "Its end was reported in another turn, or after the next model request, so it may have ended sooner."],
+  answer_not_observed: ["answer not seen", "The wait was over by then, but the harness does not say when you answered."],
+  start_not_observed: ["start not seen", "Only its end was reported, with no length of its own."],
+  never_ran: ["never ran", "The call was denied, so it never ran."],
+  clock_regressed: ["clock went back", "Its end is earlier than its start, so its length cannot be told."],
+};
+const SWEEPS = {
+  turn_ended: "its turn ended",
+  next_turn_began: "the next turn began",
+  session_ended: "the session ended",
+  agent_ended: "its subagent ended",
+  settled: "the harness moved on from it",
+  resumed: "the session was resumed",
+  idle: "the session had been idle too long",
+  ended_by_user: "the session was ended with `hookledger end`",
+};
+
+export function briefly(span) {
+  const { reason } = span.duration_ms;
+  if (span.evidence === "measured") return null;
+  if (span.evidence === "open") return "still open";
+  return span.evidence === "recovered" ? "end not seen" : (REASONS[reason]?.[0] ?? words(reason));
+}
+
+function bounds({ lower_bound: least, upper_bound: most }) {
+  const both = [least > 0 && `at least ${duration(least)}`, most !== undefined && `at most ${duration(most)}`].filter(Boolean);
+  return both.length ? ` It took ${both.join(" and ")}.` : "";
+}
+
+export function inFull(span) {
+  const seen = span.duration_ms;
+  if (span.evidence === "open") return "No end has been reported yet, so it has no length.";
+  if (span.evidence === "measured") {
+    return seen.attestation === "native" ? "The harness reported this length." : "Timed from its start to its end, both of which were seen.";
+  }
+  if (span.evidence === "recovered") {
+    const cause = SWEEPS[span.recovery_reason];
+    return `Its end was never reported. It was closed ${cause ? `when ${cause}` : `as ${words(span.recovery_reason)}`}.${bounds(seen)}`;
+  }
+  return (REASONS[seen.reason]?.[1] ?? `${capital(words(seen.reason))}.`) + bounds(seen);
+}

@@ -1,0 +1,57 @@
+// A session's spans as a tree, and which of them have a row.
+
+import { callName, capital, isFailure, words } from "../wording.js";
+
+export const ONLY = {
+  "": { name: "All spans", test: () => true },
+  failed: { name: "Failed", test: (span) => isFailure(span.outcome) },
+  unmeasured: { name: "Not measured", test: (span) => span.evidence !== "measured" },
+  waits: { name: "Waits", test: (span) => span.kind === "wait" },
+};
+
+function title(span) {
+  if (span.kind === "turn") return span.turn ? `Turn ${span.turn.number}` : "Turn";
+  if (span.kind === "session") return span.place && !span.parent ? "Session, resumed" : "Session";
+  if (span.kind === "wait") return `Wait: ${words(span.name ?? "unknown")}`;
+  if (span.kind === "tool") return callName(span.name, span.executable);
+  if (span.kind === "agent") return span.name ? `Subagent ${span.name}` : "Subagent";
+  return span.name ?? capital(span.kind);
+}
+
+/**
+ * Gives each span its `parent`, `title`, `turn` figures, number of `descendants`, and `reach_ms`:
+ * its end or, if that was not seen, the last sign of life in it.
+ */
+export function linked({ spans, turns }) {
+  const turnOf = new Map(turns.map((turn) => [turn.span_id, turn]));
+  const above = [];
+  spans.forEach((span, place) => {
+    above[span.depth] = span;
+    Object.assign(span, { place, parent: above[span.depth - 1], turn: turnOf.get(span.id), descendants: 0, reach_ms: span.end_ms });
+    span.title = title(span);
+  });
+  for (const { parent, descendants, reach_ms } of spans.toReversed()) {
+    if (!parent) continue;
+    parent.descendants += descendants + 1;
+    if (parent.evidence === "open" || parent.evidence === "recovered") parent.reach_ms = Math.max(parent.reach_ms, reach_ms);
+  }
+  return spans;
+}
+
+export function* ancestors(span) {
+  for (let one = span.parent; one; one = one.parent) yield one;
+}
+
+/** The spans that match, with what holds them, less what is folded away. */
+export function listed(spans, { search, only, folded }) {
+  const wanted = search.trim().toLowerCase();
+  const matches = spans.filter((span) => ONLY[only].test(span) && span.title.toLowerCase().includes(wanted));
+  const kept = new Set(matches.length < spans.length ? matches.flatMap((span) => [span, ...ancestors(span)]) : spans);
+  const rows = [];
+  for (let place = 0; place < spans.length; place += 1) {
+    const span = spans[place];
+    if (kept.has(span)) rows.push(span);
+    if (folded.has(span.id)) place += span.descendants;
+  }
+  return { rows, matches: matches.length };
+}

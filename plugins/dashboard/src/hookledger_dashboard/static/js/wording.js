@@ -1,0 +1,50 @@
+// The ledger's codes, in words. A code that is not listed here is shown as it is.
+
+import { shortId } from "./format.js";
+
+export const words = (code) => (code ?? "").replaceAll("_", " ");
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+const REASONS = {
+  answer_not_observed: "the end of some waits was not seen",
+  call_not_measured: "some calls were not timed",
+  completion_not_observed: "the end of some work was not seen",
+  last_request_not_reported: "the last request was not reported",
+  no_usage: "no tokens were reported",
+  none_expected: "none was expected",
+  not_reported: "not reported for every turn",
+  only_bounded: "some calls are only bounded",
+  own_hook_only: "our own hook only",
+  reported_in_part: "the harness reported only a part",
+  request_interrupted: "a request was interrupted",
+  request_not_measured: "some requests were not timed",
+  rows_missing: "rows were lost",
+  still_open: "some work is still going on",
+  subagent_recorded_apart: "a subagent was recorded apart",
+  unpriced_model: "some models have no price",
+  wait_count_mismatched: "the harness counted other waits",
+  wait_count_missing: "a count of waits is missing",
+  wait_count_unsupported: "the harness may not show every wait",
+};
+
+/** Why a sum is short or unknown. */
+export const because = (reason) => REASONS[reason] ?? words(reason);
+
+export const KINDS = {
+  session: "Session",
+  turn: "Turn",
+  model: "Model request",
+  tool: "Tool call",
+  command: "Command",
+  wait: "Wait",
+  agent: "Subagent",
+};
+
+export const isFailure = (outcome) => outcome === "failed" || outcome === "timed_out";
+
+export function projectName(project) {
+  return project ? (project.name ?? shortId(project.fingerprint)) : "No project";
+}
+
+export const sessionName = (session) => session.label ?? projectName(session.project);
+export const callName = (tool, executable) => [tool ?? "a tool", executable].filter(Boolean).join(" ");
