@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from functools import partial
 
 from measuring import command, interleaved, median
@@ -41,23 +41,28 @@ class History:
         return self.ledger.head().seq
 
     def grow(self, table, events):
-        recording = loading = deliveries = 0
+        recording, loading, deliveries = Counter(), Counter(), 0
         while (missing := events - self.events) > 0:
             rounds = math.ceil(missing * self._rounds / self.events) or 1
             rounds = min(rounds, _MOST_ROUNDS_A_FILE)
             self._rounds += rounds
             for adapter, path in self._workload.write(self._folder, rounds).items():
                 lines = path.read_text().splitlines()
-                loading += _loads_seconds(lines)
-                recording += self._run("record", "--adapter", adapter, path)
+                loading[adapter] += _loads_seconds(lines)
+                recording[adapter] += self._run("record", "--adapter", adapter, path)
                 deliveries += len(lines)
                 path.unlink()
         status = self.ledger.status()
         if lost := [one for one in status.refusals if one.reason != "dropped_by_harness"]:
             raise RuntimeError(f"deliveries were refused: {lost}")
         table.value("Events", status.rows, "")
-        table.ratio("`record`, against `json.loads`", recording, loading, "s", at_most=35)
-        table.value("`record`", deliveries / recording, "deliveries/s")
+        if not deliveries:
+            return
+        name = "`record`, against `json.loads`"
+        table.ratio(name, recording.total(), loading.total(), "s", at_most=35)
+        for adapter in recording:
+            table.ratio(f"The same, {adapter} alone", recording[adapter], loading[adapter], "s")
+        table.value("`record`", deliveries / recording.total(), "deliveries/s")
 
     def read(self, table):
         """Segment by segment in turn. Only the reader pays for reading and unpacking the files."""

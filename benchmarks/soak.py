@@ -2,6 +2,9 @@
 
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
 
 import orjson
 from hook_cost import resident
@@ -10,6 +13,8 @@ from workload import Workload
 from hookledger import Ledger
 from hookledger.ledger.layout import Layout
 from hookledger.resident import client, remote
+
+_SENDERS = 4
 
 
 def _hooks():
@@ -27,18 +32,22 @@ def _megabytes(pid):
 
 
 def run(table, folder, deliveries):
-    with Ledger.create(folder / "soak") as ledger, resident(ledger):
-        pid, root, samples = remote.probe(Layout(ledger.root)), str(ledger.root), []
+    with (
+        Ledger.create(folder / "soak") as ledger,
+        resident(ledger),
+        ThreadPoolExecutor(_SENDERS) as pool,
+    ):
+        pid, hooks, samples = remote.probe(Layout(ledger.root)), _hooks(), []
+        send = partial(client.ask, str(ledger.root), "hook", timeout_s=60)
         began = time.perf_counter()
-        for number, hook in zip(range(1, deliveries + 1), _hooks(), strict=False):
-            if client.ask(root, "hook", hook, timeout_s=60) is None:
+        for _ in range(100):
+            if None in pool.map(send, islice(hooks, deliveries // 100)):
                 raise RuntimeError("the recorder did not answer; was its code changed meanwhile?")
-            if number % (deliveries // 100) == 0:
-                samples.append(_megabytes(pid))
+            samples.append(_megabytes(pid))
         seconds = time.perf_counter() - began
         if refusals := ledger.status().refusals:
             raise RuntimeError(f"deliveries were refused: {refusals}")
-    table.value("Acknowledged one by one", deliveries / seconds, "deliveries/s")
+    table.value(f"Acknowledged to {_SENDERS} senders", deliveries / seconds, "deliveries/s")
     table.value("Memory, highest of 100 samples", max(samples), "MB", at_most=80)
     name = "Memory, the last tenth against the second"
     table.ratio(name, max(samples[90:]), max(samples[10:20]), "MB", at_most=1.1)

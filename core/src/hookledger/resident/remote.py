@@ -17,6 +17,8 @@ from hookledger.resident import client
 LOCK = "resident"
 # All that Python needs to find its packages. A harness's environment holds its secrets.
 _KEPT_VARIABLES = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "PYTHONUSERBASE")
+# Left alone, glibc keeps for each thread as much as the largest payload that it has seen.
+_ALLOCATOR = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(256 * 1024)}
 _PATIENCE_S = 30
 _POLL_S = 0.02
 
@@ -35,10 +37,11 @@ def spawn(layout: Layout) -> None:
             return
         import subprocess
 
+        kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
         # The shell exits at once, so that the recorder is no descendant of ours or the harness's.
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "sh", *command(layout, lock)],
-            env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
+            env=kept | _ALLOCATOR,
             cwd="/",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
