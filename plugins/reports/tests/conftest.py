@@ -49,7 +49,7 @@ class Scripted:
             "end": lambda: hl.ToolEnd(scope, call(), outcome, ms, raw.get("bounded", False)),
             "ask": lambda: hl.WaitStart(scope, wait_kind, key, event.id("call")),
             "answer": lambda: hl.WaitEnd(scope, outcome, wait_kind, key),
-            "launch": lambda: hl.AgentStart(scope, name, child_session=event.id("child")),
+            "launch": lambda: hl.AgentStart(scope, name, None, event.id("child"), background=True),
             "return": lambda: hl.AgentEnd(scope, outcome),
             "request": lambda: hl.ModelEnd(scope, key, name, hl.Purpose.WORK, outcome, ms, tokens),
             "usage": lambda: hl.UsageReport(scope, key, tokens, model=name),

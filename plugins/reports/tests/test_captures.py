@@ -188,3 +188,13 @@ def test_status_follows_a_real_permission_prompt(ledger, reports):
             seen.append([one.state for one in reports.activity()])
     changes = [now for before, now in zip([None, *seen], seen, strict=False) if now != before]
     assert changes == [["idle"], ["working"], ["tool"], ["waiting"], ["working"], ["idle"], []]
+
+
+@pytest.mark.parametrize("adapter", ["claude-code", "codex", "cursor", "resident-gateway"])
+def test_the_live_view_and_the_index_agree_on_what_is_open(adapter, ledger, reports):
+    for path in sorted(capture(adapter, "basic").parent.glob("*.jsonl"))[::3]:
+        lines = deliveries(path)
+        ledger.replay(adapter, lines[: len(lines) // 2])
+        listed = {one.session_id for one in reports.sessions(only_open=True)}
+        assert {one.session_id for one in reports.activity()} == listed
+    assert listed

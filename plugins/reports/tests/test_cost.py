@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hookledger_reports import _index, _prices
+
 
 def test_the_harnesss_figure_comes_before_an_override_and_that_before_the_library(
     script, reports, ledger
@@ -121,3 +123,12 @@ def test_a_warm_index_needs_no_price_library(replay, reports):
         "assert detail.turns[0].totals.cost_usd.value and 'genai_prices' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_new_price_library_prices_the_old_records_again(script, reports, monkeypatch):
+    script().one_request(tokens=(200_000, 0))
+    assert reports.totals().cost_usd.value == 1
+    monkeypatch.setattr(_prices, "_estimate", lambda *record: 2.5)
+    assert reports.totals().cost_usd.value == 1
+    monkeypatch.setattr(_index, "library_version", lambda: "next")
+    assert reports.totals().cost_usd.value == 2.5

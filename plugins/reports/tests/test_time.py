@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+from hooking import Hook, call, event
+
 from hookledger import Outcome, WaitKind
 from hookledger_reports import Scope
 
@@ -205,3 +207,49 @@ def test_tools_keep_bounds_and_unknown_outcomes_apart(script, reports):
     assert [call.duration_ms.value for call in slowest] == [4000, 3000]
     failed = reports.calls("Shell", only_failed=True, order="recent")
     assert [call.outcome for call in failed] == ["timed_out", "failed"]
+
+
+def test_an_end_that_is_noticed_an_hour_late_adds_no_wall_time(script, reports):
+    s = script()
+    s(0, "prompt")
+    s(2, "start", id="a", name="Shell")
+    s(5, "reply")
+    s.turn = "t2"
+    s(3600, "prompt")
+    s(3602, "end", id="a", name="Shell")
+    s(3604, "reply")
+    totals = reports.totals()
+    assert (totals.time.wall_ms.value, totals.unclear_ms) == (9000, 5000)
+    idle = Scope(since=s.begin.replace(minute=10), until=s.begin.replace(minute=50))
+    assert reports.totals(idle).sessions == 0
+
+
+def test_a_turn_that_goes_on_in_the_next_generation_counts_once(script, reports, ledger, cli):
+    s = script(at=datetime.now(UTC))
+    s(-3, "prompt")
+    s.call(-2, -1)
+    ledger.end(ledger.session_id("s"))
+    s.call(50_000, 50_001)
+    s(50_002, "reply")
+    s.turn = "t2"
+    s(50_003, "prompt")
+    trees = list(ledger.trees())
+    assert len(trees) == 2
+    for totals in (reports.totals(), reports.measure(*trees)):
+        assert (totals.sessions, totals.turns, totals.tool_calls) == (1, 2, 2)
+    assert [turn.number for turn in reports.detail().turns] == [1, 1, 2]
+    assert cli("show", "--turn", 1).out.count("Shell") == 2
+
+
+def test_our_own_hooks_time_is_a_lower_bound(ledger, reports):
+    hook = Hook(ledger)
+    hook(event("SessionStart"))
+    hook(event("UserPromptSubmit", prompt_id="p1"))
+    hook(call(1))
+    hook(call(1, "PostToolUse", duration_ms=1))
+    hook(event("Stop", prompt_id="p1"))
+    (turn,) = reports.detail().turns
+    assert (turn.own_hooks.count, turn.all_hooks) == (4, None)
+    assert 0 < turn.own_hooks.slowest_ms < turn.own_hooks.total_ms
+    assert not turn.totals.time.hook_ms.is_observed
+    assert turn.totals.time.hook_ms.reason == "own_hook_only"

@@ -8,12 +8,13 @@ from contextlib import closing, contextmanager
 from functools import cache, cached_property
 from hashlib import sha256
 from importlib.metadata import version
+from inspect import getfile
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, TypeVar
 
-from hookledger import Cursor, Ledger, LedgerError, Row, StaleCursorError
+from hookledger import Cursor, Ledger, LedgerError, Row, Span, StaleCursorError, Tree
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -55,7 +56,12 @@ def remember(db: sqlite3.Connection, key: str, value: Any) -> None:
 
 @cache
 def _build() -> str:
-    return f"{version('hookledger-core')} {version('hookledger-reports')}"
+    """Covers the code that fills the files, since an install from git keeps its version."""
+    sources = [
+        *sorted(Path(__file__).parent.glob("*.py")),
+        *(Path(getfile(one)) for one in (Tree, Span)),
+    ]
+    return version("hookledger-core") + sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
 
 
 class Cache:
@@ -111,7 +117,7 @@ class Cache:
         return sqlite3.connect(path)
 
     def _open(self, db: sqlite3.Connection) -> None:
-        stamp = int(sha256(f"{_build()} {self.schema}".encode()).hexdigest()[:7], 16) + 1
+        stamp = int(sha256(_build().encode()).hexdigest()[:7], 16) + 1
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000")
         (found,) = db.execute("PRAGMA user_version").fetchone()
         if found == 0:

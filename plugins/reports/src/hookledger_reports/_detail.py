@@ -35,13 +35,19 @@ def detail(session: Session, trees: list[Loaded]) -> SessionDetail:
         grafts[parent if parent in agents else None].append(each)
     nodes = [node for each in grafts[None] for node in _nodes(each, 0, grafts)]
     turns: list[Turn] = []
+    numbers: dict[str | None, int] = {}
+    begun = 0
     for each in grafts[None]:
         by_turn: dict[str | None, list[Span]] = defaultdict(list)
         for span in each.spans:
             by_turn[span.turn_span_id].append(span)
         by_turn.pop(None, None)
         for spans in by_turn.values():
-            turns.append(_turn(len(turns) + 1, spans, each.price, grafts))
+            first = spans[0]
+            if not (number := numbers.get(first.continues)):
+                number = begun = begun + 1
+            numbers[first.span_id] = number
+            turns.append(_turn(number, spans, each.price, grafts))
     return SessionDetail(session, tuple(turns), tuple(nodes))
 
 

@@ -128,6 +128,8 @@ class Hooks(Figure):
 class Turn(Figure):
     """A turn, with the subagents that it launched.
 
+    One that went on in a later generation has an entry for each part, with the same `number`.
+
     `own_hooks` is our timing of our hook, a lower bound. `all_hooks` is the harness's, of every
     hook. `context` has `used_tokens` and `limit_tokens`.
     """

@@ -8,7 +8,7 @@ import orjson
 
 from hookledger import Row, Span, SpanKind, Tree
 from hookledger_reports._cache import Cache, UnusableCacheError, recall, remember
-from hookledger_reports._prices import Pricer, Prices
+from hookledger_reports._prices import Pricer, Prices, library_version
 from hookledger_reports._scope import MINUTE_MS
 from hookledger_reports._tally import UNNAMED, WORK_COLUMNS, is_call, tally
 
@@ -95,16 +95,33 @@ class Index(Cache):
         if recall(db, "has_gaps") is None:
             # Gaps come only with a new revision, and so with a new file.
             remember(db, "has_gaps", bool(self._ledger.status().gaps))
-        if recall(db, "prices") == self.prices.stamp:
-            return
-        stale = [one for (one,) in db.execute("SELECT id FROM trees WHERE is_estimated")]
+        if recall(db, "library") != library_version():
+            self._reprice(
+                db,
+                [model for (model,) in db.execute("SELECT model FROM models")],
+                keep_estimates=False,
+            )
+            remember(db, "library", library_version())
+        before, now = orjson.loads(recall(db, "overrides") or "{}"), self.prices.listing
+        if before != now:
+            models = (model for (model,) in db.execute("SELECT model FROM models"))
+            changed = [one for one in models if before.get(one.lower()) != now.get(one.lower())]
+            self._reprice(db, changed, keep_estimates=True)
+            remember(db, "overrides", orjson.dumps(now))
+
+    def _reprice(self, db: Connection, models: list[str], *, keep_estimates: bool) -> None:
+        stale = db.execute(
+            "SELECT id FROM trees WHERE is_estimated AND id IN"
+            " (SELECT tree FROM spend WHERE model IN (SELECT value FROM json_each(?)))",
+            (orjson.dumps(models).decode(),),
+        ).fetchall()
         writer = _Writer(db)
-        for done, tree_id in enumerate(stale):
-            if done and done % _TREES_A_STEP == 0:
+        for done, (tree_id,) in enumerate(stale, 1):
+            if done % _TREES_A_STEP == 0:
                 self._progress(done, len(stale))
-            writer.store(tree_id, load(db, tree_id)[0], self.prices.pricer())
+            tree, estimates = load(db, tree_id)
+            writer.store(tree_id, tree, self.prices.pricer(estimates if keep_estimates else None))
         writer.finish()
-        remember(db, "prices", self.prices.stamp)
 
     def fold(self, db: Connection, rows: Iterator[Row]) -> None:
         growing: dict[str, tuple[int, Tree, dict[str, float | None]]] = {}

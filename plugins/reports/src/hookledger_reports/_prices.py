@@ -37,9 +37,8 @@ class Prices:
         self._overrides = _read_overrides(root / "prices.toml")
 
     @property
-    def stamp(self) -> str:
-        """Changes whenever an estimate might."""
-        return repr((_library_version(), sorted(self._overrides.items())))
+    def listing(self) -> dict[str, list[float]]:
+        return {model: list(rates) for model, rates in self._overrides.items()}
 
     def pricer(self, remembered: dict[str, float | None] | None = None) -> "Pricer":
         return Pricer(self._overrides, remembered or {})
@@ -75,7 +74,7 @@ class Pricer:
 
 
 @cache
-def _library_version() -> str:
+def library_version() -> str:
     return version("genai-prices")
 
 

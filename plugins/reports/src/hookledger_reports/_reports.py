@@ -193,16 +193,22 @@ class Reports:
 
         return sorted(filter(is_in_period, self._index.ask(look)), key=lambda one: one.at_ms)
 
-    def measure(self, tree: Tree) -> Totals:
-        """One tree's share of `totals`, with no use of the index.
+    def measure(self, *trees: Tree) -> Totals:
+        """These trees' share of `totals`, with no use of the index.
 
         Over all trees, the values of the counts, times, tokens and cost add up to the root's, and
-        a sum is observed if its parts are. But `sessions` is 1 for each generation of a session,
-        so count the distinct session ids of the trees that have it.
+        a sum is observed if its parts are. But `sessions` counts a session in each call that has
+        one of its generations, so across calls, count the distinct session ids that have it.
         """
-        spans, price = tree.spans(), Prices(self._ledger.root).pricer()
-        counted = tally(spans, price, delegated_as=UNNAMED if tree.delegated else None)
-        return _totals.totals_of(int(is_session(tree)), [counted])
+        price = Prices(self._ledger.root).pricer()
+        owners = {
+            (one.generation.session_id, one.generation.adapter) for one in trees if is_session(one)
+        }
+        tallies = (
+            tally(one.spans(), price, delegated_as=UNNAMED if one.delegated else None)
+            for one in trees
+        )
+        return _totals.totals_of(len(owners), tallies)
 
     def cost(self, record: UsageRecord) -> Observation[float]:
         """One record's share of `cost_usd`."""

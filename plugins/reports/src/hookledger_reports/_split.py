@@ -30,6 +30,11 @@ def occupied(span: Span, end_ms: int) -> Iterator[Interval]:
     yield start, end_ms
 
 
+def may_have_ended_sooner(span: Span) -> bool:
+    """Then it proves no wall time: its end may have been seen only after an idle hour."""
+    return span.duration_ms.reason in ("end_noticed_late", "answer_not_observed")
+
+
 def _part(span: Span, held_up: set[str | None]) -> int:
     part = _PART_OF.get(span.kind, OTHER)
     duration = span.duration_ms
@@ -59,7 +64,9 @@ def pieces(spans: Sequence[Span], ends: dict[str, int]) -> Iterator[tuple[int, i
             part = _part(span, held_up)
             for start, end in occupied(span, ends[span.span_id]):
                 if start < end:
-                    edges += (start, 1, part), (end, -1, part), (start, 1, _WALL), (end, -1, _WALL)
+                    edges += (start, 1, part), (end, -1, part)
+                    if not may_have_ended_sooner(span):
+                        edges += (start, 1, _WALL), (end, -1, _WALL)
     edges.sort()
     covering, previous = [0] * (_WALL + 1), 0
     for at, step, part in edges:

@@ -30,7 +30,7 @@ _USAGE_GAPS = {
     "request_interrupted": Mark.USAGE_INTERRUPTED,
     "still_open": Mark.USAGE_TO_COME,
 }
-_REQUEST_LOST = ("request_interrupted", "last_request_not_reported")
+_REQUEST_LOST = ("request_interrupted", "first_request_not_reported", "last_request_not_reported")
 _TURN_UNSEEN = Mark.MODEL_NOT_REPORTED | Mark.WAIT_COUNT_MISSING | Mark.HOOKS_NOT_REPORTED
 _DAY_MS = 86_400_000
 
@@ -118,14 +118,15 @@ def tally(spans: Sequence[Span], price: Pricer, *, delegated_as: str | None = No
         if marks and span.kind is not SpanKind.SESSION:
             for start, end in _split.occupied(span, ends[span.span_id]):
                 for minute, _ in _by_minute(start, end):
-                    made.work[minute].marks |= marks
+                    if minute in made.work:
+                        made.work[minute].marks |= marks
     return made
 
 
 def _count(span: Span, sums: list[int], *, is_delegated: bool) -> None:
     sums[_COMPACTIONS] += span.compactions
     column = _COUNTED_AS.get(span.kind)
-    if column is None or span.wrapper or (column == _TURNS and is_delegated):
+    if column is None or span.wrapper or span.continues or (column == _TURNS and is_delegated):
         return
     sums[column] += 1
     if column == _CALLS and span.outcome in FAILURES:
@@ -213,4 +214,4 @@ def _unmeasured(span: Span) -> Mark:
     if span.kind in (SpanKind.TOOL, SpanKind.COMMAND):
         is_bounded = span.duration_ms.upper_bound is not None and not span.recovered
         return Mark.TOOL_BOUNDED if is_bounded else Mark.TOOL_UNMEASURED
-    return Mark.END_LOST if span.recovered else Mark(0)
+    return Mark.END_LOST if span.duration_ms.reason == "completion_not_observed" else Mark(0)

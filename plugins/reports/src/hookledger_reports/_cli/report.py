@@ -84,6 +84,8 @@ def draw_time(page: Page, totals: Totals) -> None:
         share = (part.value or 0) / (wall.value or 1)
         percent = ("<1%" if share < 0.005 else f"{share:.0%}") if part.value else ""
         why = _why(None if part.reason == "none_expected" else part.reason)
+        if part.value is None and part.reason == "not_reported":
+            why = text(("not reported", QUIET))
         if name == "other":
             unclear = f"{duration(totals.unclear_ms)} of it is waiting or running"
             why = text((unclear if totals.unclear_ms else "", QUIET))

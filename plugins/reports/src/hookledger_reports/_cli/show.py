@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from itertools import chain
 
 from hookledger import Ledger, UsageError
 from hookledger.terminal import print_json
@@ -42,13 +43,12 @@ def run(args: Namespace, ledger: Ledger) -> int:
 
 
 def _only_turn(detail: SessionDetail, number: int) -> SessionDetail:
-    if number > len(detail.turns):
-        raise UsageError(f"the session has {plural(len(detail.turns), 'turn')}; give one of them")
-    turn = detail.turns[number - 1]
-    block = next(
-        one for one in waterfall.blocks(detail.spans) if one[0].span.span_id == turn.span_id
-    )
-    return replace(detail, turns=(turn,), spans=tuple(block))
+    parts = {turn.span_id: turn for turn in detail.turns if turn.number == number}
+    if not parts:
+        turns = plural(detail.session.totals.turns, "turn")
+        raise UsageError(f"the session has {turns}; give one of them")
+    blocks = (one for one in waterfall.blocks(detail.spans) if one[0].span.span_id in parts)
+    return replace(detail, turns=tuple(parts.values()), spans=tuple(chain(*blocks)))
 
 
 def draw(page: Page, detail: SessionDetail, most_spans: int | None = _MOST_SPANS) -> None:

@@ -32,7 +32,11 @@ def run(args: Namespace, ledger: Ledger) -> int:
 
 def _line(activities: Sequence[Activity], now_ms: int) -> str:
     """The most urgent session in full, and the others as counts."""
-    first, *others = activities
+    # If nobody waits, the one last heard from: a harness that was killed seems to work on.
+    first = activities[0]
+    if first.state != "waiting":
+        first = max(activities, key=lambda one: (one.state != "idle", one.last_ms))
+    others = [one for one in activities if one is not first]
     name = first.label or (wording.project_name(first.project) if first.project else first.adapter)
     words = [_WORDS.get(one.state, one.state) for one in others]
     rest = ", ".join(f"{words.count(word)} {word}" for word in dict.fromkeys(words))

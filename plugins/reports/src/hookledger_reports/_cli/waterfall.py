@@ -10,9 +10,9 @@ from hookledger import Outcome, Span, SpanKind, State
 from hookledger.plugin import Purpose
 from hookledger_reports import Hooks, Node, SessionDetail, Turn
 from hookledger_reports._cli import wording
-from hookledger_reports._cli.page import BAD, QUIET, STRONG, Page, fitted, text
+from hookledger_reports._cli.page import BAD, QUIET, STRONG, Column, Page, fitted, text
 from hookledger_reports._format import UNKNOWN, call_name, count, duration, known, plural
-from hookledger_reports._split import occupied, reaches
+from hookledger_reports._split import may_have_ended_sooner, occupied, reaches
 from hookledger_reports._tally import FAILURES
 
 UNMEASURED = "░"
@@ -69,7 +69,10 @@ def draw(page: Page, detail: SessionDetail, most_spans: int | None) -> None:
                 page.note(f"resumed at {_clock(top.opened_ms, '%Y-%m-%d %H:%M:%S')}")
             continue
         ends = reaches([node.span for node in block])
-        axis = min(line.span.start_ms for line in lines), max(ends.values())
+        certain = (
+            ends[line.span.span_id] for line in lines if not may_have_ended_sooner(line.span)
+        )
+        axis = min(line.span.start_ms for line in lines), max(certain, default=top.end_ms)
         for line in lines:
             page.line(*columns.cells(line, ends[line.span.span_id], axis))
             if line.span is top and len(lines) < len(block):
@@ -88,11 +91,18 @@ def _clock(ms: int, form: str = "%H:%M:%S") -> str:
 
 
 def _draw_folded(page: Page, turns: list[Turn]) -> None:
-    for turn in turns[-_MOST_FOLDED_TURNS:]:
-        totals = turn.totals
-        name = text((f"turn {turn.number}", STRONG))
-        spend = f"{wording.all_tokens(totals.usage)} tokens", wording.cost(totals.cost_usd)
-        page.phrases([name, known(totals.time.wall_ms), *list(wording.counts(totals))[1:], *spend])
+    figures = (Column(name, right=True) for name in ("time", "calls", "tokens", "est. cost"))
+    rows = (
+        [
+            f"turn {turn.number}",
+            known(turn.totals.time.wall_ms),
+            f"{turn.totals.tool_calls:,}",
+            wording.all_tokens(turn.totals.usage),
+            wording.cost(turn.totals.cost_usd),
+        ]
+        for turn in turns[-_MOST_FOLDED_TURNS:]
+    )
+    page.table([Column(""), *figures], rows)
     page.note(f"{plural(len(turns), 'earlier turn')} not drawn; use --turn N, or --all")
     page.line()
 
@@ -144,6 +154,8 @@ def _remark(node: Node) -> Text:
         code = f" ({span.exit_code})" if span.exit_code else ""
         style = BAD if span.outcome in FAILURES else "yellow"
         remarks.append(text((span.outcome.replace("_", " ") + code, style)))
+    if span.continues:
+        remarks.append(text(("continued", QUIET)))
     if node.usage:
         tokens_in, *_, tokens_out = wording.token_cells(node.usage)
         remarks.append(text((f"{tokens_in} in, {tokens_out} out", QUIET)))

@@ -25,7 +25,7 @@ _REASONS = {
     "answer_not_observed": "the end of some waits was not seen",
     "call_not_measured": "some calls were not timed",
     "completion_not_observed": "the end of some work was not seen",
-    "not_reported": "not reported for every turn",
+    "not_reported": "not always reported",
     "only_bounded": "some calls are only bounded",
     "own_hook_only": "our own hook only",
     "reported_in_part": "the harness reported only a part",
