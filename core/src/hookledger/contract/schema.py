@@ -45,12 +45,28 @@ class Schema:
             if branch["properties"]["type"]["const"] == row_type:
                 shared = {key: self.document[key] for key in ("$schema", "definitions")}
                 self._validators[row_type] = fastjsonschema.compile(
-                    # fastjsonschema rewrites the references in what it is given.
-                    orjson.loads(orjson.dumps(shared | branch)),
+                    _for_compiling(shared | branch),
                     use_default=False,
+                    # The details repeat the schema at each check: most of the time to compile.
+                    detailed_exceptions=False,
                 )
                 return self._validators[row_type]
         raise InvalidRowError("the schema has no such type of row")
+
+
+def _for_compiling(part: Any) -> Any:
+    """A copy, since fastjsonschema rewrites references, with each `const` as an `enum` of one.
+
+    Without detailed exceptions, fastjsonschema 2.22 cannot compile a `const`.
+    """
+    if isinstance(part, list):
+        return [_for_compiling(item) for item in part]
+    if not isinstance(part, dict):
+        return part
+    copy = {key: _for_compiling(value) for key, value in part.items()}
+    if isinstance(copy.get("const"), str):
+        copy["enum"] = [copy.pop("const")]
+    return copy
 
 
 @cache
