@@ -1,12 +1,14 @@
 import json
 import os
 import re
+import select
+import subprocess
 import tempfile
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from rich.cells import cell_len
-from support import CANARY, files_holding
+from support import BIN, CANARY, files_holding
 
 from hookledger import Ledger
 from hookledger_reports import Reports
@@ -169,6 +171,33 @@ def test_watch_rings_once_for_each_wait(script, cli, monkeypatch):
     states = ["".join(one["state"] for one in line["sessions"]) for line in result.lines()]
     assert states == ["", "idle", "working", "waiting", "working", "paused", "working", "idle", ""]
     assert (result.code, result.err) == (130, "\a\a")
+
+
+def test_the_bell_reaches_a_terminal_through_the_live_view(script):
+    s = script(at=datetime.now(UTC))
+    s(-2, "prompt")
+    s.ledger.drain()
+    ours, theirs = os.openpty()
+    command = [BIN / "hookledger", "watch", "--notify"]
+    process = subprocess.Popen(command, stdout=theirs, env=os.environ | {"TERM": "xterm"})
+
+    def read_until(wanted):
+        seen = b""
+        while wanted not in seen:
+            assert select.select([ours], [], [], 20)[0] and len(seen) < 20_000, seen
+            seen += os.read(ours, 4096)
+        return seen
+
+    try:
+        assert b"\a" not in read_until(b"working")
+        s(-1, "ask", id="w")
+        s.ledger.drain()  # which the command cannot do, since it lacks the scripted adapter
+        assert b"\a" in read_until(b"waiting for you")
+    finally:
+        process.kill()
+        process.wait()
+        os.close(ours)
+        os.close(theirs)
 
 
 def test_demo_leaves_nothing_behind(cli, home, tmp_path, monkeypatch):

@@ -99,6 +99,16 @@ def test_pruning_starts_it_again_and_marks_the_figures(script, reports, cli):
     assert cli("tools", "--json").json()["complete"] is False
 
 
+def test_damage_is_refused_and_then_marked_once_it_is_recovered(replay, ledger, cli):
+    replay("codex", "basic")
+    (segment,) = (ledger.root / "segments").glob("*.jsonl")
+    segment.write_bytes(segment.read_bytes().replace(b"tool.started", b"tool.starved", 1))
+    refused = cli("report", check=False)
+    assert refused.code == 1 and "hookledger ledger recover" in refused.err
+    cli("ledger", "recover")
+    assert cli("report", "--json").json()["complete"] is False
+
+
 def test_threads_and_processes_share_it_while_it_grows(ledger, reports):
     lines = deliveries(capture("claude-code", "basic"))
     program = (

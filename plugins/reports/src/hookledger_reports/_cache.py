@@ -129,16 +129,17 @@ class Cache:
             raise UnusableCacheError("another build made it")
 
     def _catch_up(self, db: sqlite3.Connection) -> None:
-        revision = recall(db, "revision")
-        cursor = None if revision is None else Cursor(revision, recall(db, "seq"))
         head = self._ledger.head()
-        if cursor and cursor.revision != head.revision:
-            raise UnusableCacheError("rows were pruned or recovered")
         with db:
+            if recall(db, "revision") is None:
+                remember(db, "revision", head.revision)
+            cursor = Cursor(recall(db, "revision"), recall(db, "seq") or 0)
+            if cursor.revision != head.revision:
+                raise UnusableCacheError("rows were pruned or recovered")
             self.prepare(db)
         if cursor == head:
             return
-        first = cursor.seq if cursor else 0
+        first = cursor.seq
         rows = self._ledger.rows(cursor)
         for row in rows:
             if head.seq - first > _BATCH_ROWS:
@@ -146,7 +147,6 @@ class Cache:
             batch = _Batch(chain([row], islice(rows, _BATCH_ROWS - 1)))
             with db:
                 self.fold(db, batch)
-                remember(db, "revision", batch.last.revision)
                 remember(db, "seq", batch.last.cursor.seq)
 
 

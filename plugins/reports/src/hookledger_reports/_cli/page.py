@@ -19,12 +19,16 @@ _NARROWEST_TEXT = 12
 
 
 class Column(NamedTuple):
-    """As room runs out, the columns with the highest `spare` go first; those with 0 stay."""
+    """As room runs out, the columns with the highest `spare` go first; those with 0 stay.
+
+    A column that `shrinks` is cut to less than its `comfortable` width only after that.
+    """
 
     heading: str
     right: bool = False
     spare: int = 0
     shrinks: bool = False
+    comfortable: int = 24
 
 
 def text(*parts: Cell | tuple[str, str]) -> Text:
@@ -110,9 +114,8 @@ def _squeeze(widths: dict[int, int], columns: Sequence[Column], room: int) -> No
         return sum(size + _GAP for size in sizes) - _GAP - room
 
     def comfortable(number: int) -> int:
-        return (
-            min(widths[number], 2 * _NARROWEST_TEXT) if columns[number].shrinks else widths[number]
-        )
+        column = columns[number]
+        return min(widths[number], column.comfortable) if column.shrinks else widths[number]
 
     for number in sorted(widths, key=lambda number: -columns[number].spare):
         if columns[number].spare and excess(map(comfortable, widths)) > 0:

@@ -29,7 +29,7 @@ _COLUMNS = (
     Column("session"),
     Column("adapter", spare=1),
     Column("project", shrinks=True),
-    Column("doing", shrinks=True),
+    Column("doing", shrinks=True, comfortable=44),
     Column("for", right=True),
     Column("last heard", right=True, spare=2),
     Column("label", shrinks=True),
@@ -49,9 +49,9 @@ def run(args: Namespace, ledger: Ledger) -> int:
     page = Page()
     views = [first] if args.once else _polled(Reports(ledger), first, args)
     if page.console.is_interactive and not (args.once or args.json):
-        with Live(console=page.console, auto_refresh=False) as live:
+        with Live(console=page.console, auto_refresh=False, redirect_stdout=False) as live:
             for activities in views:
-                page.width = page.console.width
+                page.width = page.console.width - len("^C")  # whose echo must not wrap
                 live.update(Text("\n").join(_view(page, activities)), refresh=True)
         return 0
     printed = None
