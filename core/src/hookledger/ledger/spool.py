@@ -56,10 +56,28 @@ def _unpack(line: bytes) -> Entry | None:
 class Spool:
     def __init__(self, layout: Layout) -> None:
         self._folder = layout.spool
+        self._used: set[str] = set()
+        # By lane, the inode of a file whose name is flushed, and a descriptor that stops its reuse.
+        self._made: dict[str, tuple[int, int]] = {}
+
+    def make_ahead(self) -> None:
+        """Make the next file of each lane that was appended to, so that an append flushes once."""
+        for lane in self._used.copy():
+            self._used.remove(lane)
+            with files.opened(self._folder / (lane + _OPEN), os.O_WRONLY | os.O_CREAT) as made:
+                files.sync_dir(self._folder)
+                earlier = self._made.get(lane)
+                self._made[lane] = os.fstat(made).st_ino, os.dup(made)
+            if earlier:
+                os.close(earlier[1])
+
+    def _was_made_ahead(self, lane: str, inode: int) -> bool:
+        return lane in self._made and self._made[lane][0] == inode
 
     def append(self, lane: str, packed: bytes, limit: int) -> int:
         """Return the lane's size, once `packed` is on the disk."""
         path = self._folder / (lane + _OPEN)
+        self._used.add(lane)
         while True:
             with files.opened(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT) as descriptor:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -70,7 +88,7 @@ class Spool:
                     raise DeliveryRefusedError(
                         "queue_full", f"the queue {path} is full; run `hookledger doctor`"
                     )
-                if not held.st_size:
+                if not held.st_size and not self._was_made_ahead(lane, held.st_ino):
                     files.sync_dir(self._folder)
                 files.write_all(descriptor, packed)
                 # Others may write while this flushes, and then share the flush.

@@ -121,6 +121,10 @@ class Intake:
                 "not_written", f"cannot write to {self.layout.spool} ({error.strerror})"
             ) from error
 
+    def make_ahead(self) -> None:
+        """For a process that stays: after a drain, do what the next delivery would wait for."""
+        self._spool.make_ahead()
+
     def accept(
         self,
         adapter: str,

@@ -135,6 +135,7 @@ class Resident:
         with suppress(LedgerError, OSError):
             self._recorder.drain()
             self._drained = state
+            self._intake.make_ahead()
 
     def _note_activity(self) -> None:
         self._active_at = time.monotonic()
