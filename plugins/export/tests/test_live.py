@@ -97,8 +97,9 @@ def phoenix(installer_env):
     folder = REPO / ".live" / "phoenix"
     if not any(folder.glob(f"lib/*/site-packages/arize_phoenix-{PHOENIX}.dist-info")):
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        # Left free, the second can resolve to a release so old that Phoenix does not start.
-        packages = f"arize-phoenix=={PHOENIX}", "opentelemetry-instrumentation>=0.50b0"
+        # Phoenix does not start on the SDK's 1.46, nor on the instrumentation's oldest releases.
+        held = "opentelemetry-sdk==1.45.*", "opentelemetry-instrumentation>=0.50b0"
+        packages = f"arize-phoenix=={PHOENIX}", *held
         command = [folder / "bin" / "pip", "install", "--quiet", "--no-compile", *packages]
         subprocess.run(command, env=installer_env, check=True)
     return folder / "bin" / "phoenix"

@@ -1,10 +1,11 @@
 """One table's file for one root and day, written anew with some generations changed."""
 
+import pickle
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from hookledger import LedgerError
@@ -15,39 +16,51 @@ _ROWS_PER_GROUP = 8192
 
 
 class DayFile:
-    """Nothing at the place changes before `publish`, and each key has one row after it."""
+    """Nothing at the place changes before `publish`, and each key has one row after it.
 
-    def __init__(self, table: Table, name: str, draft: Path) -> None:
-        self.name, self._table, self._draft = name, table, draft
-        self._writer: pq.ParquetWriter | None = None
-        self._rows: list[Cells] = []
-        self._replaced: list[str] = []
-        self._fragments: dict[str, Cells] = {}
+    Until then the new rows wait in `spool`, since any number of days can be unfinished at once.
+    """
 
-    def replace(self, generation_id: str, rows: Iterator[Cells]) -> None:
-        self._replaced.append(generation_id)
-        for row in rows:
-            self._add(row)
+    def __init__(self, table: Table, name: str, spool: Path) -> None:
+        self.name, self._table, self._spool = name, table, spool
 
-    def amend(self, rows: Iterator[Cells]) -> None:
-        """Take rows of a generation that the ledger holds only part of: the file may know more."""
-        self._fragments.update((row[self._table.key], row) for row in rows)
+    def add(self, generation_id: str, rows: list[Cells], *, is_cut: bool) -> None:
+        """The rows replace the generation's own, unless it `is_cut`: the file may know more."""
+        with self._spool.open("ab") as spool:
+            pickle.dump((generation_id, rows, is_cut), spool)
 
     def publish(self, place: Place) -> None:
-        for batch in self._earlier(place):
-            self._keep(batch)
-        for row in self._fragments.values():
-            self._add(row)
-        self.flush()
-        self.close()
-        place.publish(self._draft, self.name)
-        self._draft.unlink()
+        draft, schema, rows = (
+            self._spool.with_suffix(".draft"),
+            self._table.schema,
+            self._rows(place),
+        )
+        with pq.ParquetWriter(draft, schema, compression="zstd") as writer:
+            while group := list(islice(rows, _ROWS_PER_GROUP)):
+                writer.write_table(pa.Table.from_pylist(group, schema))
+        place.publish(draft, self.name)
+        draft.unlink()
+        self._spool.unlink()
 
-    def close(self) -> None:
-        if self._writer:
-            self._writer.close()
+    def _rows(self, place: Place) -> Iterator[Cells]:
+        key, replaced = self._table.key, set()
+        fragments: dict[str, Cells] = {}
+        with self._spool.open("rb") as spool:
+            while spool.peek():
+                generation_id, rows, is_cut = pickle.load(spool)
+                if is_cut:
+                    fragments.update((row[key], row) for row in rows)
+                else:
+                    replaced.add(generation_id)
+                    yield from rows
+        for row in self._earlier(place):
+            is_outranked = row[key] in fragments and not self._table.is_finished(row)
+            if row["generation_id"] not in replaced and not is_outranked:
+                fragments.pop(row[key], None)
+                yield row
+        yield from fragments.values()
 
-    def _earlier(self, place: Place) -> Iterator[pa.RecordBatch]:
+    def _earlier(self, place: Place) -> Iterator[Cells]:
         if not place.exists(self.name):
             return
         with place.files.open_input_file(place.path(self.name)) as opened:
@@ -57,24 +70,5 @@ class DayFile:
                 raise LedgerError(
                     f"{place.shown}/{self.name} is not a Parquet file; remove it and export again"
                 ) from None
-            yield from reader.iter_batches(_ROWS_PER_GROUP, use_threads=False)
-
-    def _keep(self, batch: pa.RecordBatch) -> None:
-        is_replaced = pc.is_in(batch["generation_id"], pa.array(self._replaced, pa.string()))
-        for row in batch.filter(pc.invert(is_replaced)).to_pylist():
-            key = row[self._table.key]
-            if key not in self._fragments or self._table.is_finished(row):
-                self._fragments.pop(key, None)
-                self._add(row)
-
-    def _add(self, row: Cells) -> None:
-        self._rows.append(row)
-        if len(self._rows) >= _ROWS_PER_GROUP:
-            self.flush()
-
-    def flush(self) -> None:
-        if self._writer is None:
-            self._writer = pq.ParquetWriter(self._draft, self._table.schema, compression="zstd")
-        if self._rows:
-            self._writer.write_table(pa.Table.from_pylist(self._rows, self._table.schema))
-            self._rows.clear()
+            for group in range(reader.num_row_groups):
+                yield from reader.read_row_group(group, use_threads=False).to_pylist()

@@ -15,8 +15,6 @@ from hookledger_export._tables.place import Place
 from hookledger_export._tables.rows import RowMaker
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, day TEXT) WITHOUT ROWID"
-# A day stays open until its last generation ends. Beyond so many, new rows go straight to disk.
-_DAYS_IN_MEMORY = 4
 
 
 def export_parquet(
@@ -25,14 +23,14 @@ def export_parquet(
     destination = f"parquet {'eligible' if eligible else 'all'} {place.identity}"
     with (
         open_backlog(ledger, destination, progress, again=again) as backlog,
-        tempfile.TemporaryDirectory(prefix="hookledger-") as drafts,
+        tempfile.TemporaryDirectory(prefix="hookledger-") as spools,
         place.errors(),
     ):
         backlog.db.execute(_SCHEMA)
         backlog.catch_up()
         _redo_missing_days(backlog, place)
         collector = Collector(backlog, eligible=eligible)
-        _Writer(backlog, collector, place, Path(drafts)).write_what_is_due()
+        _Writer(backlog, collector, place, Path(spools)).write_what_is_due()
         return collector.account()
 
 
@@ -47,26 +45,21 @@ def _redo_missing_days(backlog: Backlog, place: Place) -> None:
 
 
 class _Writer:
-    def __init__(self, backlog: Backlog, collector: Collector, place: Place, drafts: Path) -> None:
+    def __init__(self, backlog: Backlog, collector: Collector, place: Place, spools: Path) -> None:
         self._backlog, self._collector, self._place = backlog, collector, place
         self._root_id = backlog.ledger.root_id
         self._rows = RowMaker(backlog.ledger)
-        self._drafts = (drafts / str(number) for number in count())
+        self._spools = (spools / str(number) for number in count())
         self._files: dict[str, dict[str, DayFile]] = defaultdict(dict)
         self._taken: dict[str, list[str]] = defaultdict(list)
 
     def write_what_is_due(self) -> None:
         to_come = self._backlog.choose(only_final=self._collector.eligible)
-        try:
-            for change in self._backlog.changes():
-                self._take(change)
-                to_come[change.day] -= 1
-                if not to_come[change.day]:
-                    self._publish(change.day)
-        finally:
-            for files in self._files.values():
-                for file in files.values():
-                    file.close()
+        for change in self._backlog.changes():
+            self._take(change)
+            to_come[change.day] -= 1
+            if not to_come[change.day]:
+                self._publish(change.day)
 
     def _take(self, change: Change) -> None:
         generation, spans = change.tree.generation, change.tree.spans()
@@ -76,15 +69,9 @@ class _Writer:
         for table in TABLES:
             name = self._folder(generation) + file_name(table, self._root_id, change.day)
             if name not in files:
-                files[name] = DayFile(table, name, next(self._drafts))
-            rows = self._rows.of(table, change, spans)
-            if change.is_cut:
-                files[name].amend(rows)
-            else:
-                files[name].replace(generation.generation_id, rows)
-        if len(self._files) > _DAYS_IN_MEMORY:
-            for file in files.values():
-                file.flush()
+                files[name] = DayFile(table, name, next(self._spools))
+            rows = list(self._rows.of(table, change, spans))
+            files[name].add(generation.generation_id, rows, is_cut=change.is_cut)
         self._taken[change.day].append(generation.generation_id)
         self._collector.count(generation, len(spans))
 
