@@ -41,12 +41,18 @@ def warn(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    sys.stdout.write(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode() + "\n")
+    """JSON is UTF-8 in any locale."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_INDENT_2) + b"\n")
+    sys.stdout.flush()
 
 
 def print_json_lines(values: Iterable[Any], *, flush: bool = False) -> None:
+    sys.stdout.flush()
     for value in values:
-        print(orjson.dumps(value).decode(), flush=flush)
+        sys.stdout.buffer.write(orjson.dumps(value) + b"\n")
+        if flush:
+            sys.stdout.flush()
 
 
 @contextmanager

@@ -364,3 +364,31 @@ def test_a_call_with_no_request_before_it_shows_that_tokens_are_missing(bench):
     bench.send(200, ToolStart(T1, call("a"))).send(300, ToolEnd(T1, call("a"), OK))
     bench.send(600, ModelEnd(telemetry(500, "t1"), fp("r"), duration_ms=50, tokens=Tokens(1, 1)))
     assert bench.send(700, TurnEnd(T1, OK)).one("turn").usage_gap == "first_request_not_reported"
+
+
+def test_an_interrupt_after_a_blocked_stop_is_the_turns_true_end(bench):
+    bench.send(200, TurnEnd(T1, OK)).send(20_100, TurnEnd(T1, Outcome.INTERRUPTED))
+    assert (bench.one("turn").outcome, bench.one("turn").duration_ms.value) == (
+        "interrupted",
+        20_000,
+    )
+
+
+def test_after_the_seal_a_copy_is_nothing_and_new_work_is_kept_whatever_its_time(bench):
+    bench.send(200, ToolStart(T1, call("a"))).send(5000, SessionEnd(scope())).tick(HOUR)
+    bench.send(HOUR, TurnStart(T1)).send(HOUR, ToolStart(T1, call("a")))
+    assert len(bench.trees) == 1
+    assert len(bench.send(3000, TurnStart(T2)).spans("turn")) == 2
+
+
+def test_a_signal_that_knows_only_the_address_goes_to_its_latest_session():
+    bench = Workbench()
+    for ms, session in ((0, "one"), (100, "two")):
+        bench.send(ms, TurnStart(scope("t", session=session, address=fp("key"))))
+    bench.send(200, AgentStart(scope(agent="x", session="key")))
+    assert [len(tree.spans()) for tree in bench.trees] == [2, 3]
+
+
+def test_a_timestamp_is_no_duration(bench):
+    bench.send(200, ToolStart(T1, call("a"))).send(900, ToolEnd(T1, call("a"), OK, 10**12))
+    assert bench.one("tool").duration_ms.value == 700

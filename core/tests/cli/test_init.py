@@ -70,3 +70,18 @@ def test_a_setting_keeps_the_projects_name_out(cli, ledger):
     cli("record", "--adapter", "codex", stdin=line)
     assert [tree.generation.project.name for tree in ledger.trees()] == [None]
     assert files_holding(ledger.root, "secret-plan") == []
+
+
+def test_taking_a_harness_from_another_root_is_said(cli, tmp_path):
+    assert "another root" not in cli("init", "--adapter", "cursor").out
+    assert "another root" in cli("--root", tmp_path / "it's é", "init", "--adapter", "cursor").out
+    assert "another root" not in cli("--root", tmp_path / "it's é", "uninstall").out
+
+
+def test_a_project_is_wired_checked_and_unwired(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("init", "--adapter", "cursor", "--project", ".")
+    assert "wired by project" in cli("doctor", check=False).out
+    cli("uninstall")
+    assert "hookledger" not in (tmp_path / ".cursor/hooks.json").read_text()
+    assert "not wired" in cli("doctor", check=False).out

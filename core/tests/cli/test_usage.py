@@ -49,3 +49,18 @@ def test_a_wait_is_declared_and_ended_once(ledger, cli):
     (wait,) = cli("spans").lines()
     assert (wait["name"], wait["outcome"]) == ("rate_limit", "timed_out")
     assert cli("wait", "end", wait_id, check=False).code == 2
+
+
+def test_json_is_utf8_in_any_locale(ledger, monkeypatch):
+    event = {"hook_event_name": "PreToolUse", "session_id": "s", "tool_use_id": "c"}
+    ledger.record("claude-code", event | {"tool_name": "café"})
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "café".encode() in subprocess.check_output([BIN / "hookledger", "spans"])
+    assert b"caf?" in subprocess.check_output([BIN / "hookledger", "show"])
+
+
+def test_a_capture_of_another_harness_is_remarked_on(ledger, cli):
+    assert (
+        "check --adapter"
+        in cli("record", "--adapter", "resident-gateway", capture("codex", "basic")).err
+    )

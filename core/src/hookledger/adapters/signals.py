@@ -30,7 +30,8 @@ class Scope:
     `turn` is the main agent's native turn; one that was never announced is opened by the first work
     that names it. Without one, work goes under the open turn. With `agent`, the work is that
     subagent's, whatever `turn` says. `at_ms` is the signal's own wall time, where that is not the
-    delivery's.
+    delivery's. `address` is a second name of the session, such as a routing key: a signal that
+    knows only that gives it as its `session`, and goes to the session that last bore it.
     """
 
     session: Fingerprint
@@ -40,6 +41,7 @@ class Scope:
     harness_version: str | None = None
     source: Source = Source.HOOK
     at_ms: int | None = None
+    address: Fingerprint | None = None
 
 
 @frozen

@@ -160,9 +160,13 @@ def _harness(ledger: Ledger, adapter: str, last_ms: int | None) -> Finding:
         return Finding(adapter, problem, init)
     plan, where = sites.plan(ledger, adapter, None), "wired"
     if plan.changes:
-        if not layout.project_marker(adapter).exists():
+        if not sites.wired_projects(ledger, adapter):
             return Finding(adapter, f"not wired, or not as this version wires it; {last}", init)
         plan, where = sites.plan(ledger, adapter, Path.cwd()), "wired by project"
+        if plan.changes and sites.project_marker(ledger, adapter, Path.cwd()).exists():
+            return Finding(
+                adapter, f"no longer wired in this project; {last}", f"{init} --project ."
+            )
     if last_ms is None:
         steps = " ".join(plan.steps) or "start a new session of the harness"
         return Finding(adapter, f"{where}, but its hooks have never fired", steps)

@@ -64,11 +64,13 @@ def _wire(ledger: Ledger, adapter: str, project: Path | None, *, dry_run: bool) 
     """Returns the number of steps that are left to the user."""
     plan, layout = sites.plan(ledger, adapter, project), Layout(ledger.root)
     lines = []
+    if sites.serves_another_root(ledger, adapter, plan):
+        lines.append("note: it was wired to another root, which gets nothing from now on")
     if not dry_run:
         # Before the settings, so that no harness is ever given a command that is not there.
         launcher.install(layout, ledger.registry.adapters[adapter])
         if project:
-            files.replace(layout.project_marker(adapter), b"")
+            files.replace(sites.project_marker(ledger, adapter, project), b"")
     for change in plan.changes:
         backup = None if dry_run else sites.apply(ledger, change)
         if change.path.is_relative_to(ledger.root):

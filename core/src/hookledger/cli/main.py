@@ -1,6 +1,7 @@
 """`hookledger [--root DIR] COMMAND`: finds the command, and turns errors into one line each."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -116,6 +117,8 @@ def _give_notices(ledger: Ledger) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         return _run(argv)
     except SystemExit as stop:

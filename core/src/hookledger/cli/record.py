@@ -115,6 +115,8 @@ class _Feed:
     def close(self) -> None:
         self._flush()
         self._stream.close()
+        if self.lines > self.refused and not self._stream.understood:
+            warn(f"the adapter {self._adapter} found no event in the input; check --adapter")
         self._drain()
 
 

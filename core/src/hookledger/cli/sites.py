@@ -1,5 +1,6 @@
 """Asks plugins how to wire their harnesses, and makes the changes that they plan."""
 
+import json
 import os
 import stat
 import sys
@@ -35,6 +36,26 @@ def site_of(ledger: Ledger, name: str, project: Path | None = None) -> Site:
         launcher.hook_command(layout, name),
         (*program, "record", "--adapter", name),
     )
+
+
+def project_marker(ledger: Ledger, adapter: str, project: Path) -> Path:
+    """There while the project is wired. It bears a fingerprint, since the root keeps no path."""
+    fingerprint = ledger.session_id(os.path.realpath(project))
+    return Layout(ledger.root).hooks / f"{adapter}.{fingerprint}.project"
+
+
+def wired_projects(ledger: Ledger, adapter: str) -> int:
+    return len(list(Layout(ledger.root).hooks.glob(f"{adapter}.*.project")))
+
+
+def serves_another_root(ledger: Ledger, adapter: str, plan: WiringPlan) -> bool:
+    """Whether a file that the plan changes now calls this adapter's hook in some other root."""
+    layout = Layout(ledger.root)
+    command = launcher.hook_command(layout, adapter)
+    ours = {json.dumps(command, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    any_root = str(layout.launcher(adapter).relative_to(layout.root))
+    texts = (one.path.read_text("utf-8", "replace") for one in plan.changes if one.path.is_file())
+    return any(any_root in text and not any(one in text for one in ours) for text in texts)
 
 
 def is_found(ledger: Ledger, adapter: str) -> bool:

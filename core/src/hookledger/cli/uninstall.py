@@ -27,15 +27,15 @@ def run(args: Namespace, ledger: Ledger) -> int:
         ledger.registry.plugin(adapter)
     changed = failures = 0
     for adapter in adapters:
-        in_projects = layout.project_marker(adapter).exists()
+        in_projects = sites.wired_projects(ledger, adapter)
         for place in [project] if project else [None, Path.cwd()] if in_projects else [None]:
             try:
                 changed += _unwire(ledger, adapter, place)
             except LedgerError as error:
                 warn(f"{adapter} is still wired: {error}")
                 failures += 1
-        if in_projects and not project:
-            print(f"{adapter}: unwire any other project with `hookledger uninstall --project DIR`")
+        if left := sites.wired_projects(ledger, adapter):
+            print(f"{adapter}: projects still wired: {left}; run `hookledger uninstall` in each")
     if not (changed or failures):
         print("Nothing was wired.")
     if ledger.exists:
@@ -47,6 +47,8 @@ def run(args: Namespace, ledger: Ledger) -> int:
 
 def _unwire(ledger: Ledger, adapter: str, project: Path | None) -> int:
     plan = sites.plan(ledger, adapter, project, undo=True)
+    if sites.serves_another_root(ledger, adapter, plan):
+        print(f"{adapter}: it was wired to another root than this one")
     for change in plan.changes:
         sites.apply(ledger, change)
         if not change.path.is_relative_to(ledger.root):
@@ -54,4 +56,6 @@ def _unwire(ledger: Ledger, adapter: str, project: Path | None) -> int:
             print(printable(f"{adapter}: {verb} {change.path}"))
     for line in (*plan.notes, *plan.steps):
         print(printable(f"{adapter}: {line}"))
+    if project and ledger.exists:
+        sites.project_marker(ledger, adapter, project).unlink(missing_ok=True)
     return len(plan.changes)

@@ -41,10 +41,6 @@ class Layout:
     def launcher(self, adapter: str) -> Path:
         return self.hooks / f"hookledger-{adapter}"
 
-    def project_marker(self, adapter: str) -> Path:
-        """There if some project is wired. Which one is not kept, since that is a path."""
-        return self.hooks / f"{adapter}.by-project"
-
     @property
     def exists(self) -> bool:
         """Whether there is a ledger here, whole or not."""

@@ -20,6 +20,7 @@ class Stream:
         recorder.registry.plugin(adapter)
         self._recorder, self._intake, self._adapter = recorder, recorder.intake, adapter
         self._unflushed: list[Entry] = []
+        self.understood = 0
         self._boot_id: str | None = None
         self._latest: Instant | None = None
 
@@ -42,6 +43,7 @@ class Stream:
         if self._latest is None or at.ms >= self._latest.ms:
             self._latest = at
         if entry:
+            self.understood += 1
             self._unflushed.append(entry)
 
     @property

@@ -143,6 +143,9 @@ def _close(span: Span, payload: Json, at_ms: int) -> None:
     if recovery := payload.get("recovery"):
         span.recovery_reason = recovery["reason"]
         span.end_ms = parse_time(recovery["last_seen_at"])
+        if not span.pauses and duration.lower_bound is not None:
+            # The wall clock may have been set meanwhile.
+            span.start_ms = span.end_ms - duration.lower_bound
     elif not span.pauses:
         length = duration.upper_bound if duration.value is None else duration.value
         span.start_ms = span.opened_ms if length is None else at_ms - length

@@ -6,7 +6,7 @@ from hookledger.plugin import Envelope, Fingerprint, Scope
 class Hook:
     """The `event` and `context` that a handler was given.
 
-    Sessions go by their key, because the subagent hooks carry no session id.
+    A session goes by its id. Its key is its address, which is all that the subagent hooks carry.
     """
 
     def __init__(self, envelope: Envelope, event: Envelope, context: Envelope) -> None:
@@ -14,6 +14,7 @@ class Hook:
         self._profile = envelope.text("profile")
         self._version = envelope.text("gatewayVersion")
         self.session_key = context.text("sessionKey") or event.text("sessionKey")
+        self._session_id = context.id("sessionId") or event.id("sessionId")
         self.run_id = context.text("runId") or event.text("runId")
         # Attempts of one run share its id and number their requests alike; their traces differ.
         self.trace = context.child("trace").text("spanId")
@@ -23,8 +24,11 @@ class Hook:
         return self.redact.fingerprint(f"{self._profile}/{key}" if self._profile else key)
 
     def scope(self, session_key: str, run_id: str | None = None) -> Scope:
+        address = self.session(session_key)
+        own_id = self._session_id if session_key == self.session_key else None
         return Scope(
-            session=self.session(session_key),
+            session=own_id or address,
+            address=address if own_id else None,
             turn=self.redact.fingerprint(run_id) if run_id else None,
             project=self.redact.project(self.context.text("workspaceDir")),
             harness_version=self._version,

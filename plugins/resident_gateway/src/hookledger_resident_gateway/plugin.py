@@ -24,7 +24,8 @@ ADAPTER = EventAdapter(
         Capability.SESSION_START: Support.CONDITIONAL,
         Capability.SESSION_END: Support.CONDITIONAL,
         Capability.TURN_START: Support.NATIVE,
-        Capability.TURN_END: Support.NATIVE,
+        # A gateway that is killed closes nothing, then or later.
+        Capability.TURN_END: Support.CONDITIONAL,
         # A call with bad arguments, or to an unknown tool, only ends.
         Capability.TOOL_START: Support.CONDITIONAL,
         Capability.TOOL_END: Support.NATIVE,

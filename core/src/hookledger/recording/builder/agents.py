@@ -80,7 +80,8 @@ def _launcher(step: Step, scope: Scope) -> Node | None:
 
 def _adopt_session(step: Step, agent: Node, native: str, child_session: str) -> None:
     state, key = step.state, f"{step.cause.adapter}/{child_session}"
-    history = state.sessions.get(key)
+    session = state.addresses.get(key) or child_session
+    history = state.sessions.get(f"{step.cause.adapter}/{session}")
     child = state.runs[history[-1]] if history else None
     if child is None or child.sealed:
         state.aliases[key] = Alias(step.run.id, native)

@@ -96,6 +96,12 @@ def _locate(state: State, terms: Terms, cause: Cause, signal: Signal) -> tuple[S
     at = cause.at if scope.at_ms is None else cause.at.shifted(scope.at_ms - cause.at.ms)
     run: Run | None
     alias = state.aliases.get(f"{cause.adapter}/{scope.session}")
+    if scope.address:
+        state.addresses[f"{cause.adapter}/{scope.address}"] = str(scope.session)
+        alias = alias or state.aliases.get(f"{cause.adapter}/{scope.address}")
+    elif session := state.addresses.get(f"{cause.adapter}/{scope.session}"):
+        scope = evolve(scope, session=Fingerprint(session))
+        signal = evolve(signal, scope=scope)
     if alias and not (run := state.runs[alias.generation_id]).sealed:
         step = Step(state, cause, run, at, scope.source)
         step.within = alias.agent

@@ -26,7 +26,8 @@ def _node(step: Step, scope: Scope, call: Call, force: Force) -> tuple[Node, boo
     """The call's node, and whether this signal describes it better than those before."""
     if node := step.find(SpanKind.TOOL, call.id):
         # Its turn is the one in which it began, whichever its end names.
-        touch(step, node)
+        if not (force is Force.REOPENS and node.start_seen):
+            touch(step, node)  # which a copy of its start does not
         known = node.call
         assert known
         node.call = Call(

@@ -133,18 +133,22 @@ def _begins_another(step: Step, signal: Signal) -> bool:
         if isinstance(signal, signals.SessionStart):
             return True
         return isinstance(signal, _STARTS) and not _knows_owner(state, run, signal.scope)
-    if run.began.ms <= step.at.ms <= run.ended.ms:
-        return False
-    if isinstance(signal, (*_STARTS, signals.SessionStart)):
-        return True
-    if isinstance(signal, signals.ToolEnd):
+    is_later = step.at.ms > run.ended.ms
+    if isinstance(signal, signals.SessionStart):
+        return is_later or step.at.ms < run.began.ms - TOGETHER_MS
+    if isinstance(signal, signals.ToolStart | signals.ToolEnd):
         return not knows(state, run, SpanKind.TOOL, signal.call.id)
-    return isinstance(signal, _ENDS_WORK) and not _knows_owner(state, run, signal.scope)
+    if isinstance(signal, signals.ModelStart):
+        return not knows(state, run, SpanKind.MODEL, signal.request)
+    is_known = _knows_owner(state, run, signal.scope)
+    if isinstance(signal, _STARTS):
+        return not is_known or (is_later and run.was_cut_short)
+    return isinstance(signal, _ENDS_WORK) and not is_known
 
 
 def _has_a_past(step: Step) -> bool:
     """Whether a resume follows this generation, and is not its own start, come late or twice."""
+    if step.session.start_seen:
+        return between(step.session.opened, step.at) > TOGETHER_MS
     turn = latest_turn(step)
-    if turn is None:
-        return step.session.start_seen and between(step.run.began, step.at) > TOGETHER_MS
-    return is_after(turn.opened, step.at) and (step.session.start_seen or turn.end is not None)
+    return turn is not None and turn.end is not None and is_after(turn.opened, step.at)

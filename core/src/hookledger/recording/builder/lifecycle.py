@@ -13,6 +13,8 @@ from hookledger.recording.builder.step import Step, node_key
 # Hooks that fire together may reach us in either order, this far apart at most.
 TOGETHER_MS = 1000
 _RECENT_CALLS = 8
+# A longer duration is a timestamp or in another unit, and would swamp every total.
+_LONGEST_MS = 366 * 24 * 3_600_000
 # Where two ends disagree, the later in this list tells more.
 _OUTCOMES = (
     Outcome.UNKNOWN,
@@ -39,7 +41,9 @@ def create(step: Step, kind: SpanKind, native: str, owner: Node | None) -> Node:
     if kind is SpanKind.TURN:
         node.totals = Totals()
     if kind in (SpanKind.TURN, SpanKind.AGENT):
-        node.continues = step.earlier_span_id(key, only_if_cut_short=kind is SpanKind.TURN)
+        # After a native end and a native start, only a subagent can be taken up again.
+        is_fresh = kind is SpanKind.TURN and step.session.start_seen
+        node.continues = step.earlier_span_id(key, only_if_cut_short=is_fresh)
     return node
 
 
@@ -137,7 +141,7 @@ def write_terminal(step: Step, node: Node) -> None:
 
 
 def native_end(step: Step, outcome: Outcome, duration_ms: int | None) -> End:
-    if duration_ms is None:
+    if duration_ms is None or duration_ms > _LONGEST_MS:
         return End(step.at, outcome)
     return End(step.at, outcome, Rank.TELEMETRY if step.is_telemetry else Rank.NATIVE, duration_ms)
 
@@ -163,7 +167,7 @@ def place_under_call(step: Step, node: Node, call_id: str) -> None:
 def recover(step: Step, node: Node, reason: str, *, explained: bool) -> None:
     """Close a span whose end never came, and what it leaves open."""
     if node.kind in (SpanKind.TURN, SpanKind.AGENT):
-        sweep(step, node, reason, explained=explained)
+        sweep(step, node, reason, explained=True)  # by the loss of their owner's end
     at = step.at if is_after(node.last_seen, step.at) else node.last_seen
     close(step, node, End(at, rank=Rank.RECOVERED, reason=reason, explained=explained))
 

@@ -75,6 +75,7 @@ class State:
         self._store = store
         # The latest generations of each native session, and the generation of each command.
         self.sessions = Shelf("sessions", list[str], store)
+        self.addresses = Shelf("addresses", str, store)
         self.aliases = Shelf("aliases", Alias, store)
         self.runs = Shelf("runs", Run, store)
         self.agenda = Shelf("agenda", Due, store)
@@ -87,6 +88,6 @@ class State:
         return self._nodes[generation_id]
 
     def changes(self) -> Iterator[Change]:
-        shelves: list[Shelf[Any]] = [self.sessions, self.aliases, self.runs, self.agenda]
-        for shelf in (*shelves, *self._nodes.values()):
+        shelves: list[Shelf[Any]] = [self.sessions, self.addresses, self.aliases, self.runs]
+        for shelf in (*shelves, self.agenda, *self._nodes.values()):
             yield from shelf.changes()

@@ -18,9 +18,6 @@ from hookledger.recording.builder.owners import Force, latest_turn, new_turn, ow
 from hookledger.recording.builder.state import End, Node
 from hookledger.recording.builder.step import Step
 
-# A compaction has no id, and takes a model request: two this close together are one.
-_COPY_MS = 100
-
 
 def on_activity(step: Step, signal: Activity) -> None:
     if signal.scope.turn or signal.scope.agent:
@@ -56,13 +53,22 @@ def on_end(step: Step, signal: TurnEnd) -> None:
     turn = turn or new_turn(step, scope.turn or step.cause.id)
     touch(step, turn)
     has_news = _note_figures(turn, signal)
-    if signal.continued and turn.end and is_after(turn.end.at, step.at):
+    if turn.end and _went_on(turn.end, step, signal):
         turn.end = None
     if turn.end is None and turn.totals and signal.outcome is Outcome.INTERRUPTED:
         is_accounted = turn.totals.sees_requests_start or _is_in_a_call(step, turn)
         turn.totals.stopped_in_request = not is_accounted
     sweep(step, turn, "turn_ended", explained=signal.outcome is not Outcome.SUCCEEDED)
     close(step, turn, End(step.at, signal.outcome), has_news=has_news)
+
+
+def _went_on(earlier: End, step: Step, signal: TurnEnd) -> bool:
+    if signal.continued:
+        return is_after(earlier.at, step.at)
+    # Only a turn that is still going on can fail or be stopped.
+    broke_off = signal.outcome in (Outcome.FAILED, Outcome.INTERRUPTED)
+    seemed_done = earlier.outcome is Outcome.SUCCEEDED
+    return broke_off and seemed_done and between(earlier.at, step.at) > TOGETHER_MS
 
 
 def _is_in_a_call(step: Step, turn: Node) -> bool:
@@ -96,7 +102,8 @@ def _note_figures(turn: Node, signal: TurnEnd) -> bool:
 
 def on_compaction(step: Step, signal: Compaction) -> None:
     owner = owner_of(step, signal.scope, Force.NONE)
-    if owner.compacted and abs(between(owner.compacted, step.at)) <= _COPY_MS:
+    # It has no id, and takes a model request: two this close together are one.
+    if owner.compacted and abs(between(owner.compacted, step.at)) <= TOGETHER_MS:
         return
     owner.compacted = step.at
     use = ContextUse(signal.context_used_tokens, signal.context_limit_tokens)

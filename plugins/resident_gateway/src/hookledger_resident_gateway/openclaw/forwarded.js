@@ -40,20 +40,20 @@ function fields(names, readers = {}) {
       : undefined;
 }
 
-const IDS = ["sessionKey", "runId"];
+const IDS = ["sessionKey", "sessionId", "runId"];
 const CALL = [...IDS, "toolName", "toolCallId"];
 const REQUEST = [...IDS, "callId", "model"];
 const usage = fields(["input", "output", "cacheRead", "cacheWrite"], { cost: fields(["total"]) });
 const brief = fields(["command", "path"]);
 const details = fields(["status", "exitCode", "durationMs", "timedOut", "childSessionKey"]);
-const context = fields([...IDS, "sessionId", "requesterSessionKey", "workspaceDir"], {
+const context = fields([...IDS, "requesterSessionKey", "workspaceDir"], {
   trace: fields(["spanId"]),
 });
 
 const EVENTS = {
   session_start: fields([...IDS, "resumedFrom"]),
   session_end: fields(IDS),
-  cron_changed: fields(["sessionKey", "action", "sessionTarget", "status"]),
+  cron_changed: fields(["sessionKey", "sessionId", "action", "sessionTarget", "status"]),
   after_compaction: fields(IDS),
   before_model_resolve: fields(IDS),
   llm_input: fields(IDS),
