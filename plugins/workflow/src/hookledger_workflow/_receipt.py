@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
-from hookledger import Cursor, Ledger, LedgerError, StaleCursorError, Tree, format_time
+from hookledger import Cursor, Ledger, LedgerError, SpanKind, StaleCursorError, Tree, format_time
 from hookledger_reports import Reports, Totals
 from hookledger_workflow._declaration import WorkflowAdapter
 from hookledger_workflow._join import event_adapter_for
@@ -71,7 +71,7 @@ class Meter:
             self._cursor = None if self._obstacle else ledger.head()
         except (LedgerError, OSError) as error:
             self._obstacle = _unreadable(error)
-        self._launched_ms = time.time_ns() // 1_000_000
+        self._launched_at = format_time(time.time_ns() // 1_000_000)
 
     def receipt(self, native_session: str | None, is_hurried: Callable[[], bool]) -> Receipt:
         if self._obstacle:
@@ -100,29 +100,22 @@ class Meter:
             self._fold()
 
     def _fold(self) -> None:
-        launched_at = format_time(self._launched_ms)
         for row in self._ledger.rows(self._cursor):
-            self._cursor = row.cursor
-            generation = row.generation
-            is_ours = generation and generation.adapter == self._workflow_adapter.id
-            if generation and is_ours and row.data["time"]["at"] >= launched_at:
+            self._cursor, generation = row.cursor, row.generation
+            if generation is None or generation.adapter != self._workflow_adapter.id:
+                continue
+            # An earlier run's late telemetry bears its own time, and is left out.
+            if max(generation.began_at, row.data["time"]["at"]) >= self._launched_at:
                 self._trees.setdefault(generation.generation_id, Tree(generation)).apply(row)
 
     def _is_new(self, tree: Tree) -> bool:
-        return tree.generation.began_at >= format_time(self._launched_ms)
+        return tree.generation.began_at >= self._launched_at
 
     def _at_work(self, session_id: str) -> list[Tree]:
-        """An earlier run's generation may gain late rows, but no span that opened since."""
         return [
             tree
             for tree in self._trees.values()
-            if tree.generation.session_id == session_id
-            and (
-                self._is_new(tree)
-                or any(
-                    span.start_seen and span.opened_ms >= self._launched_ms for span in tree.spans()
-                )
-            )
+            if tree.generation.session_id == session_id and (self._is_new(tree) or _has_work(tree))
         ]
 
     def _lacks_tokens(self, session_id: str) -> bool:
@@ -137,10 +130,29 @@ class Meter:
                 message="no hook of this run reached the ledger, so the harness is not wired to "
                 "it or skipped its hooks; run `hookledger doctor`",
             )
-        if len(trees) > 1 or not self._is_new(trees[0]):
-            message = (
-                "this run cannot be told from another run of its session; "
-                f"see `hookledger show {session_id[:8]}` for both"
+        if len(trees) == 1 and self._is_new(trees[0]):
+            return Receipt(
+                session_id, Reports(self._ledger).measure(*self._with_delegates(trees[0]))
             )
-            return Receipt(session_id, reason="shared_session", message=message)
-        return Receipt(session_id, Reports(self._ledger).measure(trees[0]))
+        message = (
+            "this run cannot be told from another run of its session; "
+            f"see `hookledger show {session_id[:8]}` for both"
+        )
+        return Receipt(session_id, reason="shared_session", message=message)
+
+    def _with_delegates(self, tree: Tree) -> list[Tree]:
+        """A subagent may have been recorded as a session, before anything said whose it is."""
+        found, others = [tree], [one for one in self._trees.values() if one.delegated]
+        for parent in found:
+            span_ids = {span.span_id for span in parent.spans()}
+            found += [
+                one
+                for one in others
+                if one.session and one.session.parent_span_id in span_ids and one not in found
+            ]
+        return found
+
+
+def _has_work(tree: Tree) -> bool:
+    """A resume sweeps up what a killed run left open, and that is no sign that it still works."""
+    return any(not span.recovered and span.kind is not SpanKind.SESSION for span in tree.spans())

@@ -6,7 +6,8 @@ import signal
 import sys
 import time
 from argparse import Namespace
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from attrs import frozen
@@ -48,13 +49,13 @@ def run(args: Namespace, ledger: Ledger) -> int:
     meter, launch = Meter(ledger, plugin.workflow_adapter), Launch(plan, args.timeout)
     with launch.holding_signals():
         result = _carry_out(plugin, launch, meter)
-    # Neither a terminal that has hung up nor a reader that has left makes a run a success.
-    with suppress(OSError if launch.interruption else BrokenPipeError):
+    try:
         _print_result(args, result)
-    if launch.interruption:
-        # Only if we die of the signal does a shell stop the script or loop around us.
-        signal.signal(launch.interruption, signal.SIG_DFL)
-        os.kill(os.getpid(), launch.interruption)
+    finally:
+        if launch.interruption:
+            # Only if we die of the signal does a shell stop the script or loop around us.
+            signal.signal(launch.interruption, signal.SIG_DFL)
+            os.kill(os.getpid(), launch.interruption)
     return 0 if result.answer.outcome is Outcome.SUCCEEDED else 1
 
 
@@ -128,16 +129,27 @@ def _print_result(args: Namespace, result: _Result) -> None:
     if answer.error:
         warn(" ".join(answer.error.split()))
     if args.json:
-        print_json(_to_json(args.workflow_id, result))
+        with _even_if_unread():
+            print_json(_to_json(args.workflow_id, result))
     elif result.duration_ms is not None:
         if reply := _encodable(answer.reply):
             shown = _inert(reply) if sys.stdout.isatty() else reply
-            print(shown.removesuffix("\n"), flush=True)
+            with _even_if_unread():
+                print(shown.removesuffix("\n"))
         code = f", exit code {result.exit_code}" if result.exit_code else ""
         outcome = f"{answer.outcome} after {_wording.seconds(result.duration_ms)}{code}"
         for heading, text in (("outcome", outcome), *_wording.receipt_lines(result.receipt)):
             _show(f"{heading:<8} {text}")
-    sys.stdout.flush()
+
+
+@contextmanager
+def _even_if_unread() -> Iterator[None]:
+    """A reader that has left, such as `head`, changes neither the receipt nor our exit code."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _to_json(workflow_id: str, result: _Result) -> dict[str, Any]:

@@ -35,10 +35,14 @@ def _work(totals: Totals) -> str:
     def counted(number: int, noun: str) -> str:
         return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
-    text = f"{counted(totals.turns, 'turn')}, {counted(totals.tool_calls, 'tool call')}"
-    if totals.failed_calls:
-        text += f" ({totals.failed_calls:,} failed)"
-    return f"{text}, {counted(totals.subagents, 'subagent')}" if totals.subagents else text
+    failed = f" ({totals.failed_calls:,} failed)" if totals.failed_calls else ""
+    parts = (
+        # A harness may show no turns when it is headless.
+        totals.turns and counted(totals.turns, "turn"),
+        counted(totals.tool_calls, "tool call") + failed,
+        totals.subagents and counted(totals.subagents, "subagent"),
+    )
+    return ", ".join(part for part in parts if part)
 
 
 def _time(totals: Totals) -> str:

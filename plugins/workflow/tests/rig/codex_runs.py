@@ -1,4 +1,4 @@
-"""For Codex's rig to host: runs `hookledger run` as the first argument says, and prints the results."""
+"""For Codex's rig to host: plays the scenario that its argument names, and prints the results."""
 
 import json
 import os
