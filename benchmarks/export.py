@@ -143,7 +143,7 @@ def fleet(table, folder, roots):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--roots", type=int, default=10_000, help="the size of the fleet")
+    parser.add_argument("--roots", type=int, default=1000, help="the size of the fleet")
     args = parser.parse_args()
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with (
