@@ -253,3 +253,19 @@ def test_our_own_hooks_time_is_a_lower_bound(ledger, reports):
     assert 0 < turn.own_hooks.slowest_ms < turn.own_hooks.total_ms
     assert not turn.totals.time.hook_ms.is_observed
     assert turn.totals.time.hook_ms.reason == "own_hook_only"
+
+
+def test_a_subagents_bounded_wait_is_not_the_launching_calls_time(script, reports):
+    s = script()
+    s(0, "prompt")
+    s(1, "start", id="outer", name="Agent", kind="delegate")
+    s(2, "launch", agent="helper")
+    s(3, "start", agent="helper", id="inner", name="Shell")
+    s(3, "ask", agent="helper", id="w", call="inner")
+    s(63, "end", agent="helper", id="inner", name="Shell")
+    s(64, "return", agent="helper")
+    s(64, "end", id="outer", name="Agent", ms=63_000)
+    s(65, "reply")
+    totals = reports.totals()
+    assert (totals.time.tool_ms.state, totals.time.tool_ms.value) == ("partial", 3000)
+    assert (totals.unclear_ms, totals.time.other_ms.value) == (60_000, 62_000)

@@ -46,6 +46,7 @@ MODEL: Reasons = {
 TOOL: Reasons = {
     Mark.TOOL_BOUNDED: "only_bounded",
     Mark.TOOL_UNMEASURED: "call_not_measured",
+    Mark.WAIT_BOUNDED: "answer_not_observed",
     Mark.DELEGATED: "subagent_recorded_apart",
     Mark.ROWS_MISSING: "rows_missing",
     Mark.STILL_OPEN: "still_open",

@@ -6,6 +6,9 @@ from hookledger import Span, SpanKind, State
 
 WAIT, MODEL, TOOL, HOOK, UNCLEAR, OTHER = range(6)
 _WALL = 6
+# A wait that is only bounded is unclear, and comes before the calls that it may be holding up.
+_PERHAPS_WAIT = 7
+_PRECEDENCE = (WAIT, MODEL, _PERHAPS_WAIT, TOOL, HOOK, UNCLEAR, OTHER)
 _PART_OF = {SpanKind.WAIT: WAIT, SpanKind.MODEL: MODEL, SpanKind.TOOL: TOOL, SpanKind.COMMAND: TOOL}
 
 Interval = tuple[int, int]
@@ -42,9 +45,11 @@ def _part(span: Span, held_up: set[str | None]) -> int:
         return part
     if duration.state is State.NOT_APPLICABLE:
         return OTHER
+    if part == WAIT:
+        return _PERHAPS_WAIT
     if span.recovered or span.is_open:
         # It was at work until its last sign of life, unless it was waiting.
-        return UNCLEAR if part == WAIT or span.span_id in held_up else part
+        return UNCLEAR if span.span_id in held_up else part
     return OTHER if part == MODEL else UNCLEAR
 
 
@@ -68,12 +73,10 @@ def pieces(spans: Sequence[Span], ends: dict[str, int]) -> Iterator[tuple[int, i
                     if not may_have_ended_sooner(span):
                         edges += (start, 1, _WALL), (end, -1, _WALL)
     edges.sort()
-    covering, previous = [0] * (_WALL + 1), 0
+    covering, previous = [0] * (_PERHAPS_WAIT + 1), 0
     for at, step, part in edges:
         if at > previous and covering[_WALL]:
-            first = 0
-            while not covering[first]:
-                first += 1
-            yield previous, at, first
+            first = next(filter(covering.__getitem__, _PRECEDENCE))
+            yield previous, at, UNCLEAR if first == _PERHAPS_WAIT else first
         covering[part] += step
         previous = at

@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from io import TextIOWrapper
 from typing import NamedTuple
 
 from rich.cells import cell_len
-from rich.console import Console
 from rich.text import Text
 
 from hookledger.terminal import console, printable
@@ -51,10 +49,8 @@ def fitted(cell: Text, width: int, *, right: bool = False) -> Text:
 
 
 class Page:
-    def __init__(self, given: Console | None = None) -> None:
-        self.console = given or console()
-        if isinstance(self.console.file, TextIOWrapper):
-            self.console.file.reconfigure(errors="replace")
+    def __init__(self) -> None:
+        self.console = console()
         self.is_bounded = self.console.is_terminal or "COLUMNS" in os.environ
         self.width = self.console.width if self.is_bounded else _PIPED_WIDTH
 
