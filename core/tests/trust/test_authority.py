@@ -114,3 +114,11 @@ def test_the_idle_policy_ends_a_silent_session(root, monkeypatch):
             monkeypatch.setattr("hookledger.recording.recorder.wall_ms", lambda later=later: later)
             found = roots.rows(ledger, "session.ended")
             assert [row["payload"]["authority"] for row in found] == ended
+
+
+def test_a_harnesss_own_id_wins_over_a_prefix_of_ours(tally, cli):
+    lookalike = tally.session_id("other")[:3]
+    for session in ("other", lookalike):
+        roots.send(tally, session, "start")
+    cli("end", lookalike)
+    assert [by_name(tally, name)[0].sealed for name in ("other", lookalike)] == [False, True]

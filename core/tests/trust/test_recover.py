@@ -292,3 +292,11 @@ def test_a_lost_checkpoint_is_reported_until_its_open_sessions_are_closed(filled
         assert roots.marks(ledger) == Counter(range(34))
     assert roots.problems(filled) == []
     assert cli("ledger", "recover").out == "Nothing is damaged.\n"
+
+
+def test_a_generation_whose_seal_is_lost_is_sealed_again(tally, cli):
+    roots.whole_session(tally, "over", 0, range(3))
+    damage_row(roots.segment_files(tally.root)[0], b"generation.sealed")
+    cli("ledger", "recover")
+    (tree,) = tally.trees()
+    assert (tree.sealed, tree.session.authority) == (True, "native")

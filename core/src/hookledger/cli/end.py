@@ -14,13 +14,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, ledger: Ledger) -> int:
     given = args.session.strip()
-    prefix = given.lower()
     try:
-        ledger.end(prefix)
-    except UsageError as unmatched:
-        try:
-            ledger.end(ledger.session_id(given))
-        except UsageError:
-            raise unmatched from None
+        # The harness's own id comes first: it is exact, and a short one may look like a prefix.
+        ledger.end(ledger.session_id(given))
+    except UsageError:
+        ledger.end(given.lower())
     print("The session is ended and sealed.")
     return 0

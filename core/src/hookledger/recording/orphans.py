@@ -72,9 +72,15 @@ def _terminals(tree: Tree) -> list[events.Terminal]:
 
 def _terminal(span: Span, seen_ms: int) -> events.Terminal:
     duration: Observation[int] = Observation(State.UNKNOWN, reason=NOT_COMPLETED)
-    opened_at = format_time(span.opened_ms)
+    summary = events.SpanSummary(
+        span.span_id,
+        format_time(span.opened_ms),
+        duration,
+        span.parent_span_id,
+        continues=span.continues,
+    )
     common: dict[str, Any] = {
-        "span": events.SpanSummary(span.span_id, opened_at, duration, span.parent_span_id),
+        "span": summary,
         "outcome": Outcome.UNKNOWN,
         "name": span.name,
         "recovery": events.Recovery(_REASON, format_time(seen_ms)),
