@@ -33,7 +33,7 @@ SPAN_COLUMNS = GENERATION_COLUMNS | {
     "duration_upper_bound_ms": "integer",
     "recovered": "boolean",
     "wrapper": "boolean",
-    "continues": "boolean",
+    "continues": "text",
     "tool_class": "text",
     "executable": "text",
     "exit_code": "integer",

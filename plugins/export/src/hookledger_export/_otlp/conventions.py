@@ -122,7 +122,7 @@ def _details(span: Span) -> Attributes:
         "hookledger.usage.gap": span.usage_gap,
         "hookledger.tool.class": span.tool_class and str(span.tool_class),
         "hookledger.tool.wrapper": span.wrapper or None,
-        "hookledger.continues": span.continues or None,
+        "hookledger.continues": span.continues,
         "hookledger.model.purpose": span.purpose and str(span.purpose),
         "process.executable.name": span.executable,
         "process.exit.code": span.exit_code,
