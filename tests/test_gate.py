@@ -22,7 +22,7 @@ _PLACES = {
 }
 _FOLDERS = re.compile(r"(^|/)(segments|spool|outbox|schemas|cursors)(/|$)")
 _FILES = re.compile(
-    r"segments/|\.jsonl\.gz|control\.(json|damaged)|checkpoint\.sqlite|keys\.(spare\.)?json"
+    r"segments/|\.jsonl\.gz|control\.(json|damaged)|checkpoint\.state|keys\.(spare\.)?json"
 )
 _PATH_MAKERS = {"Path", "glob", "iglob", "join", "joinpath", "listdir", "open", "rglob", "scandir"}
 _WALKERS = {"glob", "iterdir", "rglob", "walk"}

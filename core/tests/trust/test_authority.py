@@ -73,7 +73,7 @@ def test_an_old_key_is_on_the_disk_only_while_a_generation_needs_it(tally, cli):
     (old,) = keys.read_keys(Layout(tally.root)).epochs.values()
     roots.send(tally, "open", "start")
     cli("ledger", "rotate-key")
-    assert [path.name for path in files_holding(tally.root, old)] == ["checkpoint.sqlite"]
+    assert [path.name for path in files_holding(tally.root, old)] == ["checkpoint.state"]
     cli("end", "open")
     assert files_holding(tally.root, old) == []
 

@@ -173,7 +173,7 @@ def test_a_prune_that_is_killed_removes_all_or_nothing(filled, after_each_kill):
     assert outcomes == {tuple(range(33)), tuple(range(20, 33))}
 
 
-@pytest.mark.parametrize("also", ["keys.json", "control.json", "control.json checkpoint.sqlite"])
+@pytest.mark.parametrize("also", ["keys.json", "control.json", "control.json checkpoint.state"])
 def test_a_recovery_that_is_killed_can_be_run_again(filled, also, after_each_kill):
     last = roots.segment_files(filled)[-1]
     roots.flip(last, 30)  # in the row that opens the segment

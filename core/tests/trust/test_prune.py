@@ -39,7 +39,7 @@ def test_old_sessions_leave_no_trace_and_the_rest_verifies(filled, cli):
 
 def test_the_checkpoint_shrinks_with_the_ledger(filled, cli):
     def applied():
-        with closing(sqlite3.connect(filled / "checkpoint.sqlite")) as db:
+        with closing(sqlite3.connect(filled / "checkpoint.state")) as db:
             return db.execute("select count(*) from applied").fetchone()[0]
 
     before = applied()

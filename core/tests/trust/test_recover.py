@@ -75,7 +75,7 @@ def test_rows_whose_declaration_is_damaged_stay_in_their_generation(filled, cli,
     if not has_checkpoint:
         # The segment before declares it too.
         assert before[seq][1] in [row[1] for number, row in before.items() if number < seq - 1]
-        (filled / "checkpoint.sqlite").unlink()
+        (filled / "checkpoint.state").unlink()
     cli("ledger", "recover")
     assert lost(before, filled) == {seq}
 
@@ -84,7 +84,7 @@ def test_rows_whose_every_declaration_is_lost_still_count_but_are_no_evidence(ta
     roots.whole_session(tally, "only", 0, range(3))
     tally.close()
     damage_row(roots.segment_files(tally.root)[0], b"generation.declared")
-    (tally.root / "checkpoint.sqlite").unlink()
+    (tally.root / "checkpoint.state").unlink()
     cli("ledger", "recover")
     (tree,) = tally.trees()
     assert (tree.generation.adapter, tree.generation.eligible) == ("unknown", False)
@@ -198,7 +198,7 @@ def test_with_both_controls_lost_the_rows_give_back_the_authority(filled, cli, h
     cli("approve")
     before, status = snapshot(filled), cli("ledger", "status", "--json").json()
     harm(filled / "control.json")
-    harm(filled / "checkpoint.sqlite")
+    harm(filled / "checkpoint.state")
     assert "ledger recover" in cli("spans", check=False).err
     cli("ledger", "recover")
     assert lost(before, filled) == set()
@@ -214,7 +214,7 @@ def test_rows_that_an_old_control_forgot_are_kept_in_the_quarantine(filled):
     with roots.reopen(filled) as ledger:
         roots.whole_session(ledger, "later", 5, [777])
     (filled / "control.json").write_bytes(earlier)
-    (filled / "checkpoint.sqlite").unlink()
+    (filled / "checkpoint.state").unlink()
     with roots.reopen(filled) as ledger:
         ledger.drain()
     roots.recover(filled)
@@ -279,8 +279,8 @@ def test_fuzzed_roots_read_true_or_fail_clearly_and_then_recover(filled, rounds)
 
 @pytest.mark.parametrize("harm", [lambda path: roots.flip(path, 0), lambda path: path.unlink()])
 def test_a_lost_checkpoint_is_reported_until_its_open_sessions_are_closed(filled, cli, harm):
-    harm(filled / "checkpoint.sqlite")
-    assert roots.problems(filled)[0].startswith("checkpoint.sqlite: ")
+    harm(filled / "checkpoint.state")
+    assert roots.problems(filled)[0].startswith("checkpoint.state: ")
     with roots.reopen(filled) as ledger:
         roots.mark(ledger, 33)
         assert [tree.sealed for tree in ledger.trees()] == [True, True, True, False, False]

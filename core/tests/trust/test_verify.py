@@ -116,7 +116,7 @@ def test_a_damaged_control_is_still_reported_after_recording_has_mended_it(fille
     assert cli("verify", check=False).out.startswith("control.damaged: ")
 
 
-@pytest.mark.parametrize("name", ["control.json", "checkpoint.sqlite"])
+@pytest.mark.parametrize("name", ["control.json", "checkpoint.state"])
 def test_an_earlier_copy_is_found_and_costs_no_row(filled, name):
     earlier = (filled / name).read_bytes()
     with roots.reopen(filled) as ledger:
@@ -131,9 +131,9 @@ def test_an_earlier_copy_is_found_and_costs_no_row(filled, name):
 
 
 def test_a_changed_value_in_the_checkpoint_is_found_and_never_published(filled):
-    checkpoint = filled / "checkpoint.sqlite"
+    checkpoint = filled / "checkpoint.state"
     checkpoint.write_bytes(checkpoint.read_bytes().replace(b'"commit":', b'"commiu":'))
-    assert roots.problems(filled) == ["checkpoint.sqlite: the file is damaged"]
+    assert roots.problems(filled) == ["checkpoint.state: the file is damaged"]
     with roots.reopen(filled) as ledger:
         roots.mark(ledger, 33)
         assert roots.marks(ledger) == Counter(range(34))
@@ -180,7 +180,7 @@ def test_no_false_alarm_beside_a_writer_that_rotates_and_prunes(tally, small_seg
     assert len(roots.rows(tally, "session.ended")) == 4
 
 
-@pytest.mark.parametrize("name", ["checkpoint.sqlite", "control.json", "segments/00000001.jsonl"])
+@pytest.mark.parametrize("name", ["checkpoint.state", "control.json", "segments/00000001.jsonl"])
 def test_a_file_deleted_under_a_running_writer_is_reported_and_stops_nothing(tally, name):
     roots.mark(tally, 1)
     tally.drain()

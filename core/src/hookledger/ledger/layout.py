@@ -23,7 +23,8 @@ class Layout:
         self.damaged_control = root / "control.damaged"
         self.keys = (root / "keys.json", root / "keys.spare.json")
         self.config = root / "config.toml"
-        self.checkpoint = root / "checkpoint.sqlite"
+        # SQLite, but named apart from the plugins' indexes, which users may delete.
+        self.checkpoint = root / "checkpoint.state"
         self.lost_checkpoint = root / "checkpoint.lost"
         self.refusals = root / "refusals.json"
         self.segments = root / "segments"
