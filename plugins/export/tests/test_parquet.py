@@ -224,3 +224,16 @@ def test_an_address_in_the_wrong_place_is_not_repeated(cli, ledger, tmp_path, mo
     result = cli(*words.split(), "s3://me:hunter2@bucket/spans", check=False)
     assert (result.code, result.err.count("\n")) == (2, 1)
     assert "hunter2" not in result.err
+
+
+def test_a_turn_left_overnight_is_in_two_days_and_counts_once(cli, ledger, load, dest, export):
+    stream = load("cursor/basic")
+    evening, morning = stream[:7], stream[7:]
+    ledger.replay(
+        "cursor", moved(evening, "2026-03-01T19:00:00Z") + moved(morning, "2026-03-02T09:00:00Z")
+    )
+    export()
+    first, second = (row for row in rows(dest) if row["kind"] == "turn")
+    assert (first["continues"], second["continues"]) == (None, first["span_id"])
+    fleet = cli("fleet", dest, "--json").json()
+    assert (fleet["sessions"], fleet["turns"]) == (1, 1)
