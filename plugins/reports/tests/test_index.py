@@ -93,8 +93,9 @@ def test_pruning_starts_it_again_and_marks_the_figures(script, reports, cli):
     cli("ledger", "prune", "--before", "2026-02-01")
     totals = reports.totals()
     assert (totals.sessions, totals.usage.input_tokens) == (1, 20)
-    assert not totals.complete and not totals.usage.complete
-    assert totals.time.wall_ms.reason == totals.cost_usd.reason == "rows_missing"
+    assert not totals.complete and totals.usage.complete
+    assert reports.session("new").totals.complete
+    assert cli("report", "--json", "--since", "2026-02-01").json()["complete"] is True
     assert "pruned or lost" in cli("report").out
     assert cli("tools", "--json").json()["complete"] is False
 
@@ -106,7 +107,9 @@ def test_damage_is_refused_and_then_marked_once_it_is_recovered(replay, ledger, 
     refused = cli("report", check=False)
     assert refused.code == 1 and "hookledger ledger recover" in refused.err
     cli("ledger", "recover")
-    assert cli("report", "--json").json()["complete"] is False
+    report = cli("report", "--json").json()
+    assert report["complete"] is report["usage"]["complete"] is False
+    assert report["time"]["wall_ms"]["reason"] == report["cost_usd"]["reason"] == "rows_missing"
 
 
 def test_threads_and_processes_share_it_while_it_grows(ledger, reports):

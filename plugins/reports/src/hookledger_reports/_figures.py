@@ -56,7 +56,7 @@ class Totals(Figure):
 
     `unclear_ms` is the part of `time.other_ms` in which a call or a wait was only bounded.
     `cost_usd` is an estimate, from the `cost_sources`: `harness`, `override` or `library`.
-    `complete` is false if rows were pruned or lost.
+    `complete` is false if rows were lost, or sessions of the period may have been pruned.
     """
 
     sessions: int

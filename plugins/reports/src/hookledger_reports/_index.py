@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from datetime import datetime
 from sqlite3 import Connection
 
 import orjson
@@ -92,9 +93,10 @@ class Index(Cache):
 
     def prepare(self, db: Connection) -> None:
         self.prices = Prices(self._ledger.root)
-        if recall(db, "has_gaps") is None:
+        if recall(db, "is_damaged") is None:
             # Gaps come only with a new revision, and so with a new file.
-            remember(db, "has_gaps", bool(self._ledger.status().gaps))
+            gaps = self._ledger.status().gaps
+            remember(db, "is_damaged", any(gap.reason != "pruned" for gap in gaps))
         if recall(db, "library") != library_version():
             self._reprice(
                 db,
@@ -126,6 +128,9 @@ class Index(Cache):
     def fold(self, db: Connection, rows: Iterator[Row]) -> None:
         growing: dict[str, tuple[int, Tree, dict[str, float | None]]] = {}
         for row in rows:
+            if row.data["type"] == "ledger.pruned":
+                before = datetime.fromisoformat(row.data["payload"]["before"]).timestamp()
+                remember(db, "pruned_before", max(before, recall(db, "pruned_before") or 0))
             if row.generation is None:
                 continue
             key = row.generation.generation_id

@@ -72,7 +72,7 @@ def _united(db_marks: str | None, marks: int) -> int:
 
 
 def _ledger_marks(db: Connection) -> int:
-    return Mark.ROWS_MISSING.value if recall(db, "has_gaps") else 0
+    return Mark.ROWS_MISSING.value if recall(db, "is_damaged") else 0
 
 
 def _work(row: list[Any], marks: int) -> tuple[int, Work]:
@@ -94,7 +94,12 @@ def sums(db: Connection, chosen: Filter, *, by_tree: bool) -> tuple[int, Work, d
 
 
 def totals(db: Connection, scope: Scope) -> Totals:
-    return _totals.totals(*sums(db, row_filter(scope), by_tree=scope.session is not None))
+    whole = _totals.totals(*sums(db, row_filter(scope), by_tree=scope.session is not None))
+    # A prune takes whole sessions, so what it leaves is still exact.
+    pruned = recall(db, "pruned_before") if scope.session is None else None
+    if pruned is not None and (scope.since is None or scope.since.timestamp() < pruned):
+        return replace(whole, complete=False)
+    return whole
 
 
 def breakdown(db: Connection, by: By, scope: Scope) -> list[Group]:

@@ -53,7 +53,8 @@ def run(args: Namespace, ledger: Ledger) -> int:
     with options.opened(ledger) as reports:
         scope = options.scope_of(args, ledger, reports)
         ranked = reports.tools(scope, order=args.sort)
-    shown, is_complete = ranked[: args.limit], not ledger.status().gaps
+        is_complete = not ledger.status().gaps or reports.totals(scope).complete
+    shown = ranked[: args.limit]
     if args.json:
         whole = {**options.period_json(scope), "complete": is_complete, "total": len(ranked)}
         print_json({**whole, "tools": [one.to_json() for one in shown]})

@@ -12,7 +12,7 @@ NOTHING_YET = (
     "wiring, and `hookledger demo` shows what to expect."
 )
 NOTHING_MATCHES = "Nothing is recorded that matches. Widen the period, or drop a filter."
-ROWS_MISSING = "Rows were pruned or lost, so these figures may be short; see `hookledger doctor`."
+ROWS_MISSING = "Rows were pruned or lost, so this may be short; see `hookledger ledger status`."
 LEGEND = "≥ at least   ≤ at most   ? not known"
 COLOURS = {
     "model": "blue",
@@ -31,7 +31,7 @@ _REASONS = {
     "reported_in_part": "the harness reported only a part",
     "request_interrupted": "a request was interrupted",
     "request_not_measured": "some requests were not timed",
-    "rows_missing": "rows were pruned or lost",
+    "rows_missing": "rows were lost",
     "still_open": "some work is still going on",
     "subagent_recorded_apart": "a subagent was recorded apart",
     "wait_count_mismatched": "the harness counted other waits",
