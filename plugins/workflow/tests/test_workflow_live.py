@@ -43,6 +43,13 @@ def host(codex, scenario, answers):
     return json.loads(truth["actions"][-1]["output"]), truth
 
 
+def assert_both_ended(listing):
+    pids = [int(word) for word in listing.read_text().split()]
+    assert len(pids) == 2
+    for pid in filter(psutil.pid_exists, pids):
+        assert psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
 def assert_claude_receipt(result, truth, *scripts):
     served = [one["usage"] for one in truth["requests"] if one["script"] in scripts]
     fresh, written, read, output = (
@@ -105,10 +112,7 @@ def test_claude_code_fails_with_the_error_of_the_api(claude):
 def test_a_stopped_claude_code_leaves_no_child_and_has_a_receipt(claude, scenario, outcome, status):
     result, truth = drive(claude, scenario)
     assert (result["outcome"], result["status"]) == (outcome, status)
-    pids = [int(word) for word in (claude.project / "pids").read_text().split()]
-    assert len(pids) == 2
-    for pid in filter(psutil.pid_exists, pids):
-        assert psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    assert_both_ended(claude.project / "pids")
     totals = result["receipt"]["totals"]
     assert totals["tool_calls"] == 1
     assert totals["usage"]["output_tokens"] == truth["requests"][0]["usage"]["output_tokens"]
@@ -131,6 +135,21 @@ def test_codex_gives_each_run_of_a_session_its_reply_and_its_true_calls_and_toke
         )
     assert not (codex.project / "expanded").exists()
     assert not files_holding(codex.root, CANARY)
+
+
+def test_a_stopped_codex_leaves_no_child_and_has_a_receipt(codex, home):
+    # The model's commands are short and sandboxed, so a hook of the user's is what hangs.
+    detach = "(setsid sleep 300 >/dev/null 2>&1 & echo $! >pids)"
+    hook = {"type": "command", "command": f"{detach}; echo $$ >>pids; touch started; sleep 300"}
+    path = home / ".codex" / "hooks.json"
+    settings = json.loads(path.read_text())
+    settings["hooks"]["Stop"].append({"hooks": [hook]})
+    path.write_text(json.dumps(settings))
+    result, truth = host(codex, "ctrl_c", ["Done."])
+    assert (result["outcome"], result["status"]) == ("interrupted", -signal.SIGINT)
+    assert_both_ended(codex.project / "pids")
+    usage = result["receipt"]["totals"]["usage"]
+    assert usage["output_tokens"] == truth["turns"][0]["tokens"]["output"]
 
 
 def test_an_unwired_codex_has_a_reply_and_no_figures(codex):

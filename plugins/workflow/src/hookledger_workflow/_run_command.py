@@ -135,7 +135,7 @@ def _print_result(args: Namespace, result: _Result) -> None:
         if reply := _encodable(answer.reply):
             shown = _inert(reply) if sys.stdout.isatty() else reply
             with _even_if_unread():
-                print(shown.removesuffix("\n"))
+                sys.stdout.buffer.write(shown.removesuffix("\n").encode() + b"\n")
         code = f", exit code {result.exit_code}" if result.exit_code else ""
         outcome = f"{answer.outcome} after {_wording.seconds(result.duration_ms)}{code}"
         for heading, text in (("outcome", outcome), *_wording.receipt_lines(result.receipt)):

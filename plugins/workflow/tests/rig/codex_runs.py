@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
 
 
 def run(prompt, *arguments, env=None):
@@ -23,6 +25,15 @@ def once():
 
 def missing_key():
     return run("Do it.", env=os.environ | {"MOCK_API_KEY": ""})
+
+
+def ctrl_c():
+    command = ["hookledger", "run", "--adapter", "codex", "--json", "Do it."]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE)
+    while process.poll() is None and not os.path.exists("started"):
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    return json.loads(process.communicate(timeout=90)[0]) | {"status": process.returncode}
 
 
 if __name__ == "__main__":
