@@ -39,6 +39,8 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q $(PROJECTS:%=-e %)
 	touch $@
 
+# The pip that comes with Python 3.11 cannot resolve the extras of sibling folders.
 .venv/with-tools: requirements-dev.txt $(MANIFESTS) | $(BIN)/python
+	$(BIN)/python -m pip install -q "pip>=24"
 	$(BIN)/python -m pip install -q -r requirements-dev.txt
 	touch $@ .venv/with-product
