@@ -1,18 +1,20 @@
 """What the views ask about sessions. Each figure is the reports' own, in the form of `--json`."""
 
+import math
 import time
+from collections import Counter
 from collections.abc import Iterable
-from datetime import date
 from typing import Any
 
 from hookledger import Ledger, LedgerError
 from hookledger_dashboard._query import PAGE_ROWS, Query
 from hookledger_dashboard._waterfall import row
-from hookledger_reports import Reports
+from hookledger_reports import Reports, Scope
 
 Json = dict[str, Any]
 
 _MOST_DAYS_DRAWN = 120
+_MOST_IN_A_STATE = 48
 _RECENT_SESSIONS = 8
 
 
@@ -41,9 +43,16 @@ class Answers:
 
     def now(self, query: Query) -> Json:
         head = self._ledger.head()
+        counts: Counter[str] = Counter()
+        shown = []
+        for one in self._reports.activity():
+            counts[one.state] += 1
+            if counts[one.state] <= _MOST_IN_A_STATE:
+                shown.append(one)
         return {
             "head": f"{head.revision}.{head.seq}",
-            "sessions": _listed(self._reports.activity()),
+            "sessions": _listed(shown),
+            "counts": counts,
             "now_ms": _now_ms(),
             "is_demo": self._is_demo,
         }
@@ -63,19 +72,25 @@ class Answers:
 
     def overview(self, query: Query) -> Json:
         scope, reports = query.scope, self._reports
-        step, calendar = "day", reports.breakdown("day", scope)
-        if calendar:
-            first, last = (date.fromisoformat(calendar[end].name) for end in (0, -1))
-            if (last - first).days >= _MOST_DAYS_DRAWN:
-                step, calendar = "week", reports.breakdown("week", scope)
+        step: Any = "week" if self._days_covered(scope) > _MOST_DAYS_DRAWN else "day"
         return {
             "totals": reports.totals(scope).to_json(),
             "step": step,
-            "calendar": _listed(calendar),
+            "calendar": _listed(reports.breakdown(step, scope)),
             "project": _listed(reports.breakdown("project", scope)),
             "model": _listed(reports.breakdown("model", scope)),
             "adapter": _listed(reports.breakdown("adapter", scope)),
         }
+
+    def _days_covered(self, scope: Scope) -> float:
+        owners = Scope(project=scope.project, adapter=scope.adapter, session=scope.session)
+        earliest = self._reports.sessions(owners, order="began", ascending=True, limit=1)
+        latest = self._reports.sessions(owners, limit=1)
+        if not (earliest and latest):
+            return 0
+        first = max(earliest[0].began_ms / 1000, scope.since.timestamp() if scope.since else 0)
+        last = min(latest[0].last_ms / 1000, scope.until.timestamp() if scope.until else math.inf)
+        return (last - first) / 86_400
 
     def sessions(self, query: Query) -> Json:
         scope, search, only_open = query.scope, query.text("search"), query.flag("open")

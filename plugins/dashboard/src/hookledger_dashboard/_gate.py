@@ -31,7 +31,9 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-_NO_TOKEN = "This address has no valid token. Run `hookledger web` and open the one that it prints.\n"
+_NO_TOKEN = (
+    "This address has no valid token. Run `hookledger web` and open the one that it prints.\n"
+)
 
 
 class Gate:

@@ -41,6 +41,7 @@ def row(node: Node) -> dict[str, Any]:
         "recovery_reason": span.recovery_reason,
         "swept_ms": span.recovered and span.closed_ms,
         "pauses": span.pauses,
+        "continues": span.continues,
         "wrapper": span.wrapper,
         "files": len(span.files),
         "input": span.input and to_json(span.input),

@@ -10,7 +10,9 @@ export async function ask(question, params = {}, signal = undefined) {
     response = await fetch(`api/${question}${queryOf(params)}`, { signal });
   } catch (error) {
     if (signal?.aborted) throw error;
-    throw new Unreachable("The dashboard has stopped. Run `hookledger web`, and this page will carry on.");
+    throw new Unreachable(
+      "The dashboard has stopped. Run `hookledger web`, and this page will carry on.",
+    );
   }
   if (response.ok) return response.json();
   if (response.status === 403) throw new Unreachable(await response.text());

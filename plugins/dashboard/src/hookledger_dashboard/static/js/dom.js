@@ -29,7 +29,8 @@ const CONTROLS = "a, button, select, input";
 /** Replace an element's children, and keep the keyboard's place among them. */
 export function fill(element, ...children) {
   const wanted = present(children);
-  if (wanted.length === 1 && element.childNodes.length === 1 && element.firstChild === wanted[0]) return;
+  if (wanted.length === 1 && element.childNodes.length === 1 && element.firstChild === wanted[0])
+    return;
   const identity = (one) => one.dataset.key ?? one.getAttribute("href") ?? one.textContent;
   const focused = element.contains(document.activeElement) && identity(document.activeElement);
   element.replaceChildren(...wanted);

@@ -46,7 +46,8 @@ export function share(part, all) {
   return part > 0 && part < all * 0.005 ? "<1%" : `${whole((100 * part) / all)}%`;
 }
 
-export const bytes = (number) => (number < 10_000 ? plural(number, "byte") : `${count(number)} bytes`);
+export const bytes = (number) =>
+  number < 10_000 ? plural(number, "byte") : `${count(number)} bytes`;
 
 export function known(seen, shown = duration) {
   if (seen.value !== undefined) return (seen.state === "observed" ? "" : "≥") + shown(seen.value);
@@ -65,7 +66,8 @@ export function tokens(usage, name = undefined) {
   return (usage.complete ? "" : "≥") + count(number);
 }
 
-export const isoDay = (date) => `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())}`;
+export const isoDay = (date) =>
+  `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())}`;
 
 export function day(date) {
   const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";

@@ -47,5 +47,5 @@ subscribe(({ state, error }) => {
   showTrouble(error?.message ?? null);
   if (!state) return;
   $("#demo").hidden = !state.is_demo;
-  showWaiting(state.sessions.filter((one) => one.state === "waiting").length);
+  showWaiting(state.counts.waiting ?? 0);
 });

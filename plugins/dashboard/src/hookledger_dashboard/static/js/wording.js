@@ -12,7 +12,7 @@ const REASONS = {
   last_request_not_reported: "the last request was not reported",
   no_usage: "no tokens were reported",
   none_expected: "none was expected",
-  not_reported: "not reported for every turn",
+  not_reported: "not always reported",
   only_bounded: "some calls are only bounded",
   own_hook_only: "our own hook only",
   reported_in_part: "the harness reported only a part",
@@ -47,4 +47,5 @@ export function projectName(project) {
 }
 
 export const sessionName = (session) => session.label ?? projectName(session.project);
-export const callName = (tool, executable) => [tool ?? "a tool", executable].filter(Boolean).join(" ");
+export const callName = (tool, executable) =>
+  [tool ?? "a tool", executable].filter(Boolean).join(" ");

@@ -1,7 +1,18 @@
 // Figures that several views show. One that is short or unknown says why when pointed at.
 
 import { h } from "../dom.js";
-import { NOTHING, UNKNOWN, cost, duration, elapsed, known, plural, share, tokens, whole } from "../format.js";
+import {
+  NOTHING,
+  UNKNOWN,
+  cost,
+  duration,
+  elapsed,
+  known,
+  plural,
+  share,
+  tokens,
+  whole,
+} from "../format.js";
 import { now } from "../live.js";
 import { because, capital, isFailure, words } from "../wording.js";
 
@@ -12,7 +23,11 @@ export const PARTS = [
   { key: "hook_ms", name: "Hooks", colour: "hook" },
   { key: "other_ms", name: "Other", colour: "other" },
 ];
-const SOURCES = { harness: "the harness's own figures", override: "prices.toml", library: "genai-prices" };
+const SOURCES = {
+  harness: "the harness's own figures",
+  override: "prices.toml",
+  library: "genai-prices",
+};
 const UNNAMED_MODEL = "unknown";
 
 export function figure(text, reason = undefined) {
@@ -24,16 +39,27 @@ export function figure(text, reason = undefined) {
 
 export const timeOf = (seen) => figure(known(seen), seen.reason);
 export const costOf = (seen) => figure(cost(seen), seen.reason);
-export const tokensOf = (usage, name) => figure(tokens(usage, name), usage ? usage.reason : "no_usage");
+export const tokensOf = (usage, name) =>
+  figure(tokens(usage, name), usage ? usage.reason : "no_usage");
 export const swatch = (colour) => h("i.swatch", { style: { background: `var(--${colour})` } });
 
 export function outcomeTag(outcome) {
-  const tone = isFailure(outcome) ? "bad" : { succeeded: "good", open: "live", unknown: "plain" }[outcome];
+  const tone = isFailure(outcome)
+    ? "bad"
+    : { succeeded: "good", open: "live", unknown: "plain" }[outcome];
   return h(`span.tag.${tone ?? "warn"}`, capital(words(outcome)));
 }
 
 export function card(title, ...children) {
-  return h("section.card", title && h("header", [title].flat().map((one) => (one instanceof Node ? one : h("h2", one)))), children);
+  return h(
+    "section.card",
+    title &&
+      h(
+        "header",
+        [title].flat().map((one) => (one instanceof Node ? one : h("h2", one))),
+      ),
+    children,
+  );
 }
 
 /** The time since an instant, which keeps counting. */
@@ -48,7 +74,8 @@ setInterval(() => {
 }, 250);
 
 export function tiles(totals) {
-  const tile = (name, value, remark) => h(".tile", h("dt", name), h("dd.value", value), h("dd.remark", remark));
+  const tile = (name, value, remark) =>
+    h(".tile", h("dt", name), h("dd.value", value), h("dd.remark", remark));
   const { usage, time } = totals;
   return h(
     "dl.tiles",
@@ -56,7 +83,11 @@ export function tiles(totals) {
     tile("Turns", whole(totals.turns), plural(totals.waits, "wait")),
     tile("Tool calls", whole(totals.tool_calls), `${whole(totals.failed_calls)} failed`),
     tile("Time", timeOf(time.wall_ms), "at work"),
-    tile("Tokens", tokensOf(usage), usage ? `${tokens(usage, "output_tokens")} output` : "none reported"),
+    tile(
+      "Tokens",
+      tokensOf(usage),
+      usage ? `${tokens(usage, "output_tokens")} output` : "none reported",
+    ),
     tile("Cost", costOf(totals.cost_usd), "estimated"),
   );
 }
@@ -65,7 +96,10 @@ export function splitBar(time) {
   const all = PARTS.reduce((sum, { key }) => sum + (time[key].value ?? 0), 0);
   const label = PARTS.map(({ key, name }) => `${name} ${known(time[key])}`).join(", ");
   const part = ({ key, colour }) =>
-    time[key].value > 0 && h("i", { style: { "flex-grow": (100 * time[key].value) / all, background: `var(--${colour})` } });
+    time[key].value > 0 &&
+    h("i", {
+      style: { "flex-grow": (100 * time[key].value) / all, background: `var(--${colour})` },
+    });
   return h("span.split", { role: "img", "aria-label": label, title: label }, PARTS.map(part));
 }
 
@@ -74,12 +108,17 @@ export function split({ time, unclear_ms }) {
   function line({ key, name, colour }) {
     const seen = time[key];
     const isUnclear = key === "other_ms" && unclear_ms > 0;
-    const remark = isUnclear ? `${duration(unclear_ms)} of it is waiting or running` : because(seen.reason);
+    const remark = isUnclear
+      ? `${duration(unclear_ms)} of it is waiting or running`
+      : because(seen.reason);
     return h(
       "li",
       h("span.part", swatch(colour), name),
       h("span.value", figure(known(seen))),
-      h("span.share", seen.value !== undefined && time.wall_ms.value > 0 && share(seen.value, time.wall_ms.value)),
+      h(
+        "span.share",
+        seen.value !== undefined && time.wall_ms.value > 0 && share(seen.value, time.wall_ms.value),
+      ),
       h("span.remark", capital(remark)),
     );
   }
@@ -92,12 +131,18 @@ export function spendNotes({ usage, cost_sources, unpriced_models, complete }) {
     !complete && "Rows were lost, so these figures may be short; see Health.",
     !usage && "No tokens were reported; Health says if telemetry is missing.",
     usage && !usage.complete && `Tokens are a lower bound: ${because(usage.reason)}.`,
-    cost_sources.length > 0 && `Cost is an estimate at API prices, from ${cost_sources.map((one) => SOURCES[one]).join(" and ")}.`,
-    unpriced.length > 0 && `No price is known for ${unpriced.join(", ")}; give one in prices.toml, in the ledger's folder.`,
-    unpriced_models.includes(UNNAMED_MODEL) && "Some tokens came with no model's name, so they have no price.",
+    cost_sources.length > 0 &&
+      `Cost is an estimate at API prices, from ${cost_sources.map((one) => SOURCES[one]).join(" and ")}.`,
+    unpriced.length > 0 &&
+      `No price is known for ${unpriced.join(", ")}; give one in prices.toml, in the ledger's folder.`,
+    unpriced_models.includes(UNNAMED_MODEL) &&
+      "Some tokens came with no model's name, so they have no price.",
   ].filter(Boolean);
 }
 
 export function footnote(...sentences) {
-  return h("p.footnote", ["≥ is at least, ≤ is at most, and ? is not known.", ...sentences.flat()].join(" "));
+  return h(
+    "p.footnote",
+    ["≥ is at least, ≤ is at most, and ? is not known.", ...sentences.flat()].join(" "),
+  );
 }

@@ -5,7 +5,13 @@ import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { shortId } from "../format.js";
 
-const PERIODS = { "": "All time", today: "Today", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days" };
+const PERIODS = {
+  "": "All time",
+  today: "Today",
+  "7d": "Last 7 days",
+  "30d": "Last 30 days",
+  "90d": "Last 90 days",
+};
 const DATES = "dates";
 const TYPING_PAUSE_MS = 200;
 const CHOICES_LAST_MS = 30_000;
@@ -13,15 +19,25 @@ const CHOICES_LAST_MS = 30_000;
 let choices = { project: [], adapter: [], askedAt: -Infinity };
 
 function setOptions(select, options, chosen) {
-  const all = options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]];
-  fill(select, all.map(([value, text]) => h("option", { value }, text)));
+  const all = options.some(([value]) => value === chosen)
+    ? options
+    : [...options, [chosen, chosen]];
+  fill(
+    select,
+    all.map(([value, text]) => h("option", { value }, text)),
+  );
   select.value = chosen;
   select.classList.toggle("is-set", Boolean(chosen));
 }
 
 function period() {
   const date = (name, label) =>
-    h("input", { type: "date", "aria-label": label, onchange: ({ target }) => target.validity.valid && replace({ [name]: target.value }), min: "1971-01-01" });
+    h("input", {
+      type: "date",
+      "aria-label": label,
+      onchange: ({ target }) => target.validity.valid && replace({ [name]: target.value }),
+      min: "1971-01-01",
+    });
   const [since, until] = [date("since", "First day"), date("until", "Last day")];
   const dates = h("span.dates", since, "to", until);
   const select = h("select", {
@@ -34,8 +50,15 @@ function period() {
   function follow(params) {
     const isNamed = !params.until && Object.hasOwn(PERIODS, params.since ?? "");
     dates.hidden = isNamed && !dates.contains(document.activeElement);
-    setOptions(select, [...Object.entries(PERIODS), [DATES, "Between dates"]], dates.hidden ? (params.since ?? "") : DATES);
-    for (const [input, day] of [[since, params.since], [until, params.until]]) {
+    setOptions(
+      select,
+      [...Object.entries(PERIODS), [DATES, "Between dates"]],
+      dates.hidden ? (params.since ?? "") : DATES,
+    );
+    for (const [input, day] of [
+      [since, params.since],
+      [until, params.until],
+    ]) {
       if (input !== document.activeElement) input.value = /^\d{4}-/.test(day) ? day : "";
     }
   }
@@ -43,9 +66,16 @@ function period() {
 }
 
 function owner(name, label, all) {
-  const element = h("select", { "aria-label": label, onchange: () => go({ [name]: element.value }) });
+  const element = h("select", {
+    "aria-label": label,
+    onchange: () => go({ [name]: element.value }),
+  });
   const follow = (params) =>
-    setOptions(element, [["", all], ...choices[name].map((one) => [one.key, one.name])], params[name] ?? "");
+    setOptions(
+      element,
+      [["", all], ...choices[name].map((one) => [one.key, one.name])],
+      params[name] ?? "",
+    );
   return { element, follow };
 }
 
@@ -66,7 +96,10 @@ export function search(placeholder) {
     "aria-label": placeholder,
     oninput() {
       clearTimeout(timer);
-      timer = setTimeout(() => element.isConnected && replace({ search: element.value }), TYPING_PAUSE_MS);
+      timer = setTimeout(
+        () => element.isConnected && replace({ search: element.value }),
+        TYPING_PAUSE_MS,
+      );
     },
     onkeydown: ({ key }) => key === "Enter" && document.querySelector("main a.row-link")?.focus(),
   });
@@ -77,28 +110,47 @@ export function search(placeholder) {
 }
 
 export function toggle(name, label) {
-  const element = h("button", { onclick: () => go({ [name]: current().params[name] ? null : "1" }) }, label);
+  const element = h(
+    "button",
+    { onclick: () => go({ [name]: current().params[name] ? null : "1" }) },
+    label,
+  );
   return { element, follow: (params) => (element.ariaPressed = Boolean(params[name])) };
 }
 
 /** The `head`, `follow` and `load` of a view that puts `question` to the server. */
 export function filtered(question, heading, ...extras) {
-  const owners = [owner("project", "Project", "All projects"), owner("adapter", "Harness", "All harnesses")];
+  const owners = [
+    owner("project", "Project", "All projects"),
+    owner("adapter", "Harness", "All harnesses"),
+  ];
   const controls = [...extras, oneSession(), period(), ...owners];
   async function askChoices() {
     if (performance.now() - choices.askedAt < CHOICES_LAST_MS) return;
-    const answer = await ask("choices").catch(() => null);
-    if (!answer) return;
-    const isSame = JSON.stringify([answer.project, answer.adapter]) === JSON.stringify([choices.project, choices.adapter]);
+    choices.askedAt = performance.now();
+    const answer = await ask("choices").catch(() => choices);
+    const isSame =
+      JSON.stringify([answer.project, answer.adapter]) ===
+      JSON.stringify([choices.project, choices.adapter]);
     choices = { ...answer, askedAt: answer.adapter.length ? performance.now() : -Infinity };
     if (!isSame) for (const one of owners) one.follow(current().params);
   }
+  // The choices are dear in a large ledger, so they are renewed only when someone reaches for them.
+  const reach = { onpointerenter: askChoices, onfocusin: askChoices };
   return {
-    head: h("header.head", heading, h(".filters", controls.map((one) => one.element))),
+    head: h(
+      "header.head",
+      heading,
+      h(
+        ".filters",
+        reach,
+        controls.map((one) => one.element),
+      ),
+    ),
     follow: (params) => controls.forEach((one) => one.follow(params)),
     async load(params, signal) {
       const data = await ask(question, params, signal);
-      askChoices(); // only now, or the view's own figures would queue behind it
+      if (!choices.adapter.length) askChoices();
       return data;
     },
   };

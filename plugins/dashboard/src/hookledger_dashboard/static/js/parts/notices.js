@@ -12,7 +12,8 @@ const PROGRESS_EVERY_MS = 600;
 const PROGRESS_LASTS_MS = 10_000;
 
 /** Text in which `commands` are set as code. */
-export const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+export const prose = (text) =>
+  text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
 
 const notice = (title, ...body) => h("section.notice", h("h2", title), body);
 
@@ -34,7 +35,11 @@ export function failure(message) {
   return notice(
     "This cannot be shown",
     h("p", { role: "alert" }, prose(`${capital(message).replace(/\.$/, "")}.`)),
-    h("p.actions", h("a.button", { href: link(afresh) }, "Start over"), h("a.button", { href: link("health") }, "Check health")),
+    h(
+      "p.actions",
+      h("a.button", { href: link(afresh) }, "Start over"),
+      h("a.button", { href: link("health") }, "Check health"),
+    ),
   );
 }
 
@@ -60,10 +65,19 @@ export function nothing(params, what, unfiltered = nothingYet) {
   return notice(
     `No ${what} match`,
     h("p", "Widen the period, or drop a filter."),
-    h("p.actions", h("a.button", { href: link(current().view, { tool, executable }) }, "Clear the filters")),
+    h(
+      "p.actions",
+      h("a.button", { href: link(current().view, { tool, executable }) }, "Clear the filters"),
+    ),
   );
 }
 
 export function noCalls() {
-  return notice("No tool call is recorded yet", h("p", prose("Calls appear here once an agent uses a tool. If one has, run `hookledger doctor`.")));
+  return notice(
+    "No tool call is recorded yet",
+    h(
+      "p",
+      prose("Calls appear here once an agent uses a tool. If one has, run `hookledger doctor`."),
+    ),
+  );
 }

@@ -8,30 +8,58 @@ import { costOf, splitBar, timeOf, tokensOf } from "./figures.js";
 import { rowLink, table } from "./table.js";
 
 function name(session) {
-  const remarks = [session.label && projectName(session.project), session.adapter, session.models[0]];
+  const remarks = [session.adapter, session.models[0]];
   return h(
     ".stack",
     h(
       ".line",
       rowLink(link("session", { id: session.session_id }), sessionName(session)),
+      session.label && h("span.remark.project.least", projectName(session.project)),
       h("span.id", shortId(session.session_id)),
       session.is_open && h("span.tag.live", "Open"),
     ),
-    h(".remark", remarks.filter(Boolean).join(" · ")),
+    h(".remark.instead-of-least", remarks.filter(Boolean).join(" · ")),
   );
 }
 
-const failed = ({ failed_calls }) => h(failed_calls ? "span.failed" : "span.quiet", whole(failed_calls));
+function models({ models: [first, ...others] }) {
+  return h(
+    "span.model",
+    { title: [first, ...others].join(", ") },
+    first,
+    others.length > 0 && ` +${others.length}`,
+  );
+}
+
+const failed = ({ failed_calls }) =>
+  h(failed_calls ? "span.failed" : "span.quiet", whole(failed_calls));
 
 const COLUMNS = [
   { title: "Session", kind: "wide", cell: name },
-  { title: "Last active", order: "recent", cell: (one) => moment(one.last_ms) },
+  { title: "Harness", kind: "soft least", cell: (one) => one.adapter },
+  { title: "Model", kind: "soft least", cell: models },
+  { title: "Last active", kind: "soft", order: "recent", cell: (one) => moment(one.last_ms) },
   { title: "Turns", kind: "number least", order: "turns", cell: (one) => whole(one.totals.turns) },
-  { title: "Calls", kind: "number minor", order: "calls", cell: (one) => whole(one.totals.tool_calls) },
+  {
+    title: "Calls",
+    kind: "number minor",
+    order: "calls",
+    cell: (one) => whole(one.totals.tool_calls),
+  },
   { title: "Failed", kind: "number minor", order: "failures", cell: (one) => failed(one.totals) },
-  { title: "Time", kind: "number minor", order: "time", cell: (one) => timeOf(one.totals.time.wall_ms) },
-  { title: "Time split", kind: "least", cell: (one) => splitBar(one.totals.time) },
-  { title: "Tokens", kind: "number minor", order: "tokens", cell: (one) => tokensOf(one.totals.usage) },
+  {
+    title: "Time",
+    kind: "number minor",
+    order: "time",
+    cell: (one) => timeOf(one.totals.time.wall_ms),
+  },
+  { title: "Time split", kind: "spare", cell: (one) => splitBar(one.totals.time) },
+  {
+    title: "Tokens",
+    kind: "number minor",
+    order: "tokens",
+    cell: (one) => tokensOf(one.totals.usage),
+  },
   { title: "Cost", kind: "number", order: "cost", cell: (one) => costOf(one.totals.cost_usd) },
 ];
 

@@ -6,7 +6,7 @@ import { whole } from "../format.js";
 
 /**
  * A column is `{title, cell(row), kind, order, hint}`. `kind` holds its classes: `number`, `wide`
- * for the one that gives way, and `minor` or `least` for those that a narrow window can do without.
+ * for the one that gives way, and `spare`, `least` or `minor` for those that go as the window narrows.
  */
 export function table(columns, rows, sorting = {}) {
   const classes = (column) => (column.kind ? `.${column.kind.replaceAll(" ", ".")}` : "");
@@ -16,34 +16,58 @@ export function table(columns, rows, sorting = {}) {
     const sorter = { href: changed({ order: column.order, ascending }), "data-key": column.title };
     return h(
       `th${classes(column)}`,
-      { scope: "col", title: column.hint, "aria-sort": isSorted && (sorting.ascending ? "ascending" : "descending") },
+      {
+        scope: "col",
+        title: column.hint,
+        "aria-sort": isSorted && (sorting.ascending ? "ascending" : "descending"),
+      },
       column.order ? h("a", sorter, column.title) : column.title,
     );
   }
-  const line = (row) => h("tr", { onclick: followRowLink }, columns.map((one) => h(`td${classes(one)}`, one.cell(row))));
-  return h(".table", h("table", h("thead", h("tr", columns.map(heading))), h("tbody", rows.map(line))));
+  const line = (row) =>
+    h(
+      "tr",
+      { onclick: followRowLink },
+      columns.map((one) => h(`td${classes(one)}`, one.cell(row))),
+    );
+  return h(
+    ".table",
+    h("table", h("thead", h("tr", columns.map(heading))), h("tbody", rows.map(line))),
+  );
 }
 
 function followRowLink({ target, currentTarget }) {
-  if (!target.closest("a, button") && getSelection().isCollapsed) currentTarget.querySelector("a.row-link")?.click();
+  if (!target.closest("a, button") && getSelection().isCollapsed)
+    currentTarget.querySelector("a.row-link")?.click();
 }
 
 export const rowLink = (href, ...children) => h("a.row-link", { href }, children);
 
 /** A figure beside a bar that shows its share of the column's largest. */
 export function metered(text, value, most, colour = "accent") {
-  const bar = h("i", { style: { width: percent(most && value ? value / most : 0), background: `var(--${colour})` } });
-  return h("span.metered", h("span", text), h("span.meter", bar));
+  const bar = h("i", {
+    style: { width: percent(most && value ? value / most : 0), background: `var(--${colour})` },
+  });
+  return h("span.metered", h("span.meter", bar), h("span", text));
 }
 
 export function pager({ rows, offset, has_more, count }, params) {
   const page = Number(params.page ?? 1);
   const step = (text, to, isThere) =>
-    isThere ? h("a.button", { href: changed({ page: to > 1 && to }), "data-key": text }, text) : h("button", { disabled: true }, text);
+    isThere
+      ? h("a.button", { href: changed({ page: to > 1 && to }), "data-key": text }, text)
+      : h("button", { disabled: true }, text);
   const all = count ?? (has_more ? null : offset + rows.length);
   return h(
     "footer.pager",
-    h("span", `${whole(offset + 1)}–${whole(offset + rows.length)}`, all !== null && ` of ${whole(all)}`),
-    (page > 1 || has_more) && [step("Previous", page - 1, page > 1), step("Next", page + 1, has_more)],
+    h(
+      "span",
+      `${whole(offset + 1)}–${whole(offset + rows.length)}`,
+      all !== null && ` of ${whole(all)}`,
+    ),
+    (page > 1 || has_more) && [
+      step("Previous", page - 1, page > 1),
+      step("Next", page + 1, has_more),
+    ],
   );
 }

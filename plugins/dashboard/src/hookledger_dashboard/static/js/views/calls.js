@@ -15,15 +15,33 @@ function draw(page, params) {
   const longest = Math.max(...page.rows.map((one) => one.duration_ms.value ?? 0));
   const place = (one) => link("session", { id: one.session_id, span: one.span_id });
   const columns = [
-    { title: "Call", kind: "wide", cell: (one) => rowLink(place(one), callName(one.name, one.executable)) },
+    {
+      title: "Call",
+      kind: "wide",
+      cell: (one) => rowLink(place(one), callName(one.name, one.executable)),
+    },
     { title: "Session", kind: "least", cell: (one) => h("span.id", shortId(one.session_id)) },
-    { title: "Harness", kind: "minor", cell: (one) => one.adapter },
-    { title: "Requested", kind: "minor", order: "recent", cell: (one) => moment(one.opened_ms) },
+    { title: "Harness", kind: "soft minor", cell: (one) => one.adapter },
+    {
+      title: "Requested",
+      kind: "soft minor",
+      order: "recent",
+      cell: (one) => moment(one.opened_ms),
+    },
     { title: "Outcome", cell: (one) => outcomeTag(one.outcome) },
-    { title: "Duration", kind: "number", order: "slowest", cell: ({ duration_ms: seen }) => metered(figure(known(seen)), seen.value, longest, "tool") },
+    {
+      title: "Duration",
+      kind: "number",
+      order: "slowest",
+      cell: ({ duration_ms: seen }) => metered(figure(known(seen)), seen.value, longest, "tool"),
+    },
   ];
   return [
-    card(null, table(columns, page.rows, { order: params.order ?? "slowest" }), pager(page, params)),
+    card(
+      null,
+      table(columns, page.rows, { order: params.order ?? "slowest" }),
+      pager(page, params),
+    ),
     footnote("Open a call to see how well its length is known."),
   ];
 }

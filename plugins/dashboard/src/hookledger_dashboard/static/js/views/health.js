@@ -17,7 +17,8 @@ const SUPPORT = {
 };
 
 const isDrift = (one) => one.subject === "drift";
-const supportTag = (how) => h("span.support", { "data-support": how, title: SUPPORT[how] }, h("i"), h("span", capital(how)));
+const supportTag = (how) =>
+  h("span.support", { "data-support": how, title: SUPPORT[how] }, h("i"), h("span", capital(how)));
 
 function finding({ subject, message, remedy }) {
   return h(
@@ -30,12 +31,28 @@ function finding({ subject, message, remedy }) {
 
 function verdict({ is_running, result }, again) {
   const problems = result?.findings.filter((one) => one.remedy).length;
-  const [tone, text] = !result ? ["plain", "Checking the whole ledger…"] : problems ? ["bad", `${plural(problems, "problem")} found`] : ["good", "No problem found"];
+  const [tone, text] = !result
+    ? ["plain", "Checking the whole ledger…"]
+    : problems
+      ? ["bad", `${plural(problems, "problem")} found`]
+      : ["good", "No problem found"];
   return h(
     `section.card.verdict.${tone}`,
     h("i.dot"),
-    h("div", h("h2", text), h("p.remark", h("code", "hookledger doctor"), result ? [" ran ", since(result.at_ms), " ago"] : " is running in the background")),
-    h("button", { onclick: again, disabled: is_running, "data-key": "again" }, is_running ? "Checking…" : "Check again"),
+    h(
+      "div",
+      h("h2", text),
+      h(
+        "p.remark",
+        h("code", "hookledger doctor"),
+        result ? [" ran ", since(result.at_ms), " ago"] : " is running in the background",
+      ),
+    ),
+    h(
+      "button",
+      { onclick: again, disabled: is_running, "data-key": "again" },
+      is_running ? "Checking…" : "Check again",
+    ),
   );
 }
 
@@ -43,13 +60,17 @@ function drift(result) {
   const found = result?.findings.filter(isDrift) ?? [];
   const short = found.filter((one) => one.remedy);
   if (short.length) return card("Drift", h("ul.findings.narrow", short.map(finding)));
-  const words = found.length ? "None. No finished session fell short of what its adapter promises." : "Not known until the ledger has been read.";
+  const words = found.length
+    ? "None. No finished session fell short of what its adapter promises."
+    : "Not known until the ledger has been read.";
   return card("Drift", h("p.calm", words));
 }
 
 function ledger(status) {
   const rowsIn = (reason) =>
-    status.gaps.filter((gap) => gap.reason === reason).reduce((sum, gap) => sum + gap.last_seq - gap.first_seq + 1, 0);
+    status.gaps
+      .filter((gap) => gap.reason === reason)
+      .reduce((sum, gap) => sum + gap.last_seq - gap.first_seq + 1, 0);
   const total = (numbers) => numbers.reduce((sum, one) => sum + one, 0);
   const facts = {
     Rows: status.rows,
@@ -58,7 +79,13 @@ function ledger(status) {
     "Deliveries refused": total(status.refusals.map((one) => one.count)),
     "Deliveries awaiting approval": total(Object.values(status.waiting)),
   };
-  return card("Ledger", h("dl.facts", Object.entries(facts).map(([name, value]) => [h("dt", name), h("dd", whole(value))])));
+  return card(
+    "Ledger",
+    h(
+      "dl.facts",
+      Object.entries(facts).map(([name, value]) => [h("dt", name), h("dd", whole(value))]),
+    ),
+  );
 }
 
 function capabilities({ adapters, capabilities, status }) {
@@ -73,8 +100,14 @@ function capabilities({ adapters, capabilities, status }) {
     { title: "Capability", cell: ([name]) => name },
     ...adapters.map((one) => ({ title: one.id, cell: ([, cell]) => cell(one) })),
   ];
-  const legend = Object.entries(SUPPORT).map(([how, meaning]) => h("span", supportTag(how), meaning));
-  return card("What each adapter promises", h(".matrix", table(columns, rows)), h("footer.legend", legend));
+  const legend = Object.entries(SUPPORT).map(([how, meaning]) =>
+    h("span", supportTag(how), meaning),
+  );
+  return card(
+    "What each adapter promises",
+    h(".matrix", table(columns, rows)),
+    h("footer.legend", legend),
+  );
 }
 
 function open(signal, reload) {
@@ -95,13 +128,20 @@ function open(signal, reload) {
   }
   function draw(data) {
     const { result } = data.doctor;
-    const checks = result?.findings.filter((one) => !isDrift(one)).sort((a, b) => !a.remedy - !b.remedy);
+    const checks = result?.findings
+      .filter((one) => !isDrift(one))
+      .sort((a, b) => !a.remedy - !b.remedy);
     return [
       data.status?.notices.map((text) => h("p.trouble", prose(capital(text)))),
       verdict(data.doctor, again),
       h(
         ".pair",
-        card("Checks", checks ? h("ul.findings", checks.map(finding)) : h("p.calm", "They appear here when doctor is done.")),
+        card(
+          "Checks",
+          checks
+            ? h("ul.findings", checks.map(finding))
+            : h("p.calm", "They appear here when doctor is done."),
+        ),
         h(".column-of-cards", drift(result), data.status && ledger(data.status)),
       ),
       capabilities(data),

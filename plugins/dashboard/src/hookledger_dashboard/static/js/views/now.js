@@ -4,7 +4,7 @@ import { link } from "../address.js";
 import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { plural, shortId, whole } from "../format.js";
-import { subscribe } from "../live.js";
+import { now, subscribe } from "../live.js";
 import { card, since, tiles } from "../parts/figures.js";
 import { nothingYet } from "../parts/notices.js";
 import { sessionTable } from "../parts/session_table.js";
@@ -15,54 +15,89 @@ const GROUPS = [
   { title: "At work", states: ["tool", "working", "paused"] },
   { title: "Ready for a prompt", states: ["idle"] },
 ];
-const WAITS = { permission: "Needs permission", needs_input: "Needs an answer", decision: "Needs a decision", approval: "Needs approval" };
+const WAITS = {
+  permission: "Needs permission",
+  needs_input: "Needs an answer",
+  decision: "Needs a decision",
+  approval: "Needs approval",
+};
 // The adapter of a wait that was declared outside any session.
 const HOST = "host";
+// A harness that was killed says nothing, so its session still looks to be at work.
+const SILENT_AFTER_MS = 30 * 60_000;
+
+const isSilent = (one) =>
+  ["tool", "working"].includes(one.state) && now() - one.last_ms > SILENT_AFTER_MS;
 
 function doing(one) {
   const call = h("b", callName(one.tool, one.executable));
-  if (one.state === "waiting") return [WAITS[one.wait_kind] ?? "Needs you", one.tool && [" for ", call]];
+  if (one.state === "waiting")
+    return [WAITS[one.wait_kind] ?? "Needs you", one.tool && [" for ", call]];
   if (one.state === "paused") return `Paused: ${words(one.wait_kind)}`;
-  if (one.state === "tool") return ["Running ", call, one.open_calls > 1 && ` and ${one.open_calls - 1} more`];
+  if (one.state === "tool")
+    return ["Running ", call, one.open_calls > 1 && ` and ${one.open_calls - 1} more`];
   return capital(one.state);
 }
 
 function activity(one) {
-  const remarks = [one.adapter, shortId(one.session_id), one.open_subagents > 0 && plural(one.open_subagents, "subagent")];
+  const remarks = [
+    one.adapter,
+    shortId(one.session_id),
+    one.open_subagents > 0 && plural(one.open_subagents, "subagent"),
+  ];
   return h(
     "a.activity.row-link",
-    { href: one.adapter !== HOST && link("session", { id: one.session_id }), "data-state": one.state },
+    {
+      href: one.adapter !== HOST && link("session", { id: one.session_id }),
+      "data-state": one.state,
+      "data-silent": isSilent(one),
+    },
     h("span.name", h("i.dot"), h("span", one.adapter === HOST ? "A script" : sessionName(one))),
     since(one.since_ms),
-    h("span.doing", doing(one)),
+    h("span.doing", doing(one), isSilent(one) && h("span.quiet", " · gone silent")),
     h("span.remark", remarks.filter(Boolean).join(" · ")),
   );
 }
 
-function groups(sessions) {
-  if (!sessions.length) return h("p.calm", "No session is open. One appears here the moment that an agent starts.");
+const sum = (numbers) => numbers.reduce((total, one) => total + one, 0);
+
+function groups({ sessions, counts }) {
+  if (!sessions.length)
+    return h("p.calm", "No session is open. One appears here the moment that an agent starts.");
   return GROUPS.map(({ title, states }) => {
     const own = sessions.filter((one) => states.includes(one.state));
-    const heading = h("h2.section", title, h("span.quiet", whole(own.length)));
+    const all = sum(states.map((state) => counts[state] ?? 0));
+    const others =
+      all > own.length &&
+      h(
+        "a.more",
+        { href: link("sessions", { open: "1" }) },
+        `${whole(all - own.length)} more in Sessions`,
+      );
+    const heading = h("h2.section", title, h("span.quiet", whole(all)), h("span.gap"), others);
     return own.length > 0 && h("section", heading, h(".activities", own.map(activity)));
   });
 }
 
-function summary(sessions) {
-  const waiting = sessions.filter((one) => one.state === "waiting").length;
+function summary(counts) {
+  const [waiting, all] = [counts.waiting, sum(Object.values(counts))];
   if (waiting) return `${plural(waiting, "session")} ${waiting === 1 ? "waits" : "wait"} for you`;
-  return sessions.length ? `${plural(sessions.length, "open session")}, and none waits for you` : "";
+  return all ? `${plural(all, "open session")}, and none waits for you` : "";
 }
 
 function open(signal) {
   const [status, live] = [h("p.subtitle", { role: "status" }), h(".open-sessions")];
   let drawn;
   subscribe(({ state }) => {
-    const sessions = JSON.stringify(state?.sessions, (name, value) => (name === "last_ms" ? undefined : value));
-    if (!state || sessions === drawn) return;
-    drawn = sessions;
-    status.textContent = summary(state.sessions);
-    fill(live, groups(state.sessions));
+    if (!state) return;
+    const wanted = JSON.stringify([
+      state.counts,
+      state.sessions.map((one) => ({ ...one, last_ms: isSilent(one) })),
+    ]);
+    if (wanted === drawn) return;
+    drawn = wanted;
+    status.textContent = summary(state.counts);
+    fill(live, groups(state));
   }, signal);
   return {
     head: [h("header.head", h("h1", "Now"), status), live],
@@ -71,7 +106,10 @@ function open(signal) {
       if (!sessions.length) return nothingYet();
       return [
         h("section", h("h2.section", "Today"), tiles(today)),
-        card(["Recent sessions", h("a.more", { href: link("sessions") }, "All sessions")], sessionTable(sessions)),
+        card(
+          ["Recent sessions", h("a.more", { href: link("sessions") }, "All sessions")],
+          sessionTable(sessions),
+        ),
       ];
     },
   };

@@ -4,7 +4,17 @@ import { changed } from "../address.js";
 import { h } from "../dom.js";
 import { whole } from "../format.js";
 import { calendar } from "../parts/calendar.js";
-import { card, costOf, footnote, spendNotes, split, splitBar, tiles, timeOf, tokensOf } from "../parts/figures.js";
+import {
+  card,
+  costOf,
+  footnote,
+  spendNotes,
+  split,
+  splitBar,
+  tiles,
+  timeOf,
+  tokensOf,
+} from "../parts/figures.js";
 import { filtered } from "../parts/filters.js";
 import { nothing } from "../parts/notices.js";
 import { metered, rowLink, table } from "../parts/table.js";
@@ -17,7 +27,11 @@ const WORK = [
   { title: "Time", kind: "number minor", cell: (one) => timeOf(one.time.wall_ms) },
   { title: "Time split", kind: "least", cell: (one) => splitBar(one.time) },
 ];
-const tokenColumn = (title, name, kind) => ({ title, kind: `number ${kind}`.trim(), cell: (one) => tokensOf(one.usage, name) });
+const tokenColumn = (title, name, kind) => ({
+  title,
+  kind: `number ${kind}`.trim(),
+  cell: (one) => tokensOf(one.usage, name),
+});
 const TOKENS = [
   tokenColumn("Input", "input_tokens", "minor"),
   tokenColumn("Cache reads", "cache_read_tokens", "least"),
@@ -29,13 +43,20 @@ function breakdown(title, by, groups, params) {
   if (!groups.length) return null;
   const dearest = Math.max(...groups.map((one) => one.cost_usd.value ?? 0));
   const isFilter = by !== "model";
-  const name = (one) => (isFilter && one.key ? rowLink(changed({ [by]: one.key }), one.name) : h("span.plain-name", one.name));
+  const name = (one) =>
+    isFilter && one.key
+      ? rowLink(changed({ [by]: one.key }), one.name)
+      : h("span.plain-name", one.name);
   const columns = [
     { title, kind: "wide", cell: name },
     { title: "Sessions", kind: "number minor", cell: (one) => whole(one.sessions) },
     ...(isFilter ? WORK : TOKENS),
     tokenColumn("Tokens", undefined, ""),
-    { title: "Cost", kind: "number", cell: (one) => metered(costOf(one.cost_usd), one.cost_usd.value, dearest) },
+    {
+      title: "Cost",
+      kind: "number",
+      cell: (one) => metered(costOf(one.cost_usd), one.cost_usd.value, dearest),
+    },
   ];
   const isUnfolded = params.all === by;
   const fold = h(
@@ -43,7 +64,9 @@ function breakdown(title, by, groups, params) {
     { href: changed({ all: !isUnfolded && by }), "data-key": by },
     isUnfolded ? "Show fewer" : `Show all ${whole(groups.length)}`,
   );
-  const heading = [`By ${title.toLowerCase()}`, groups.length > FOLDED_ROWS && fold].filter(Boolean);
+  const heading = [`By ${title.toLowerCase()}`, groups.length > FOLDED_ROWS && fold].filter(
+    Boolean,
+  );
   return card(heading, table(columns, isUnfolded ? groups : groups.slice(0, FOLDED_ROWS)));
 }
 
@@ -51,7 +74,11 @@ function draw(data, params) {
   if (!data.calendar.length) return nothing(params, "sessions");
   return [
     tiles(data.totals),
-    h(".pair", calendar(data.calendar, data.step, params.metric), card("Where the time went", split(data.totals))),
+    h(
+      ".pair",
+      calendar(data.calendar, data.step, params.metric),
+      card("Where the time went", split(data.totals)),
+    ),
     breakdown("Project", "project", data.project, params),
     breakdown("Model", "model", data.model, params),
     breakdown("Harness", "adapter", data.adapter, params),

@@ -11,7 +11,12 @@ import { projectName, sessionName } from "../wording.js";
 
 function heading(session) {
   const { totals } = session;
-  const remarks = [session.label && projectName(session.project), session.adapter, session.models.join(", "), moment(session.began_ms)];
+  const remarks = [
+    session.label && projectName(session.project),
+    session.adapter,
+    session.models.join(", "),
+    moment(session.began_ms),
+  ];
   const stat = (name, value) => h("div", h("dt", name), h("dd", value));
   return [
     h(
@@ -54,7 +59,12 @@ function open(signal) {
     setTitle(`${sessionName(shown)} ${shortId(shown.session_id)}`);
     waterfall.setSession(detail);
   }
-  return { head, load, follow: (params) => waterfall.follow(params), draw: () => waterfall.element };
+  return {
+    head,
+    load,
+    follow: (params) => waterfall.follow(params),
+    draw: () => waterfall.element,
+  };
 }
 
 export default { tab: "sessions", title: "Session", open };

@@ -9,13 +9,20 @@ import { pager } from "../parts/table.js";
 
 function draw(page, params) {
   if (!page.rows.length) return nothing(params, "sessions");
-  const sorting = { order: params.order ?? "recent", ascending: params.ascending === "1", isReversible: true };
+  const sorting = {
+    order: params.order ?? "recent",
+    ascending: params.ascending === "1",
+    isReversible: true,
+  };
   return [
     card(null, sessionTable(page.rows, sorting), pager(page, params)),
     h(
       ".below",
       footnote("Each row has the figures of the session's whole life."),
-      h(".legend.least", PARTS.map((part) => h("span", swatch(part.colour), part.name))),
+      h(
+        ".legend.least",
+        PARTS.map((part) => h("span", swatch(part.colour), part.name)),
+      ),
     ),
   ];
 }

@@ -3,15 +3,33 @@
 import { duration } from "../format.js";
 import { capital, words } from "../wording.js";
 
-export const EVIDENCE = { measured: "Measured", bounded: "Bounded", recovered: "Recovered", open: "Open", untimed: "Not timed" };
+export const EVIDENCE = {
+  measured: "Measured",
+  bounded: "Bounded",
+  recovered: "Recovered",
+  open: "Open",
+  untimed: "Not timed",
+};
 
 const REASONS = {
-  may_hide_wait: ["may include a wait", "The harness does not tell running from waiting for you, so this may include a wait."],
-  end_noticed_late: ["end noticed late", "Its end was reported in another turn, or after the next model request, so it may have ended sooner."],
-  answer_not_observed: ["answer not seen", "The wait was over by then, but the harness does not say when you answered."],
+  may_hide_wait: [
+    "may include a wait",
+    "The harness does not tell running from waiting for you, so this may include a wait.",
+  ],
+  end_noticed_late: [
+    "end noticed late",
+    "Its end was reported in another turn, or after the next model request, so it may have ended sooner.",
+  ],
+  answer_not_observed: [
+    "answer not seen",
+    "The wait was over by then, but the harness does not say when you answered.",
+  ],
   start_not_observed: ["start not seen", "Only its end was reported, with no length of its own."],
   never_ran: ["never ran", "The call was denied, so it never ran."],
-  clock_regressed: ["clock went back", "Its end is earlier than its start, so its length cannot be told."],
+  clock_regressed: [
+    "clock went back",
+    "Its end is earlier than its start, so its length cannot be told.",
+  ],
 };
 const SWEEPS = {
   turn_ended: "its turn ended",
@@ -32,7 +50,10 @@ export function briefly(span) {
 }
 
 function bounds({ lower_bound: least, upper_bound: most }) {
-  const both = [least > 0 && `at least ${duration(least)}`, most !== undefined && `at most ${duration(most)}`].filter(Boolean);
+  const both = [
+    least > 0 && `at least ${duration(least)}`,
+    most !== undefined && `at most ${duration(most)}`,
+  ].filter(Boolean);
   return both.length ? ` It took ${both.join(" and ")}.` : "";
 }
 
@@ -40,7 +61,9 @@ export function inFull(span) {
   const seen = span.duration_ms;
   if (span.evidence === "open") return "No end has been reported yet, so it has no length.";
   if (span.evidence === "measured") {
-    return seen.attestation === "native" ? "The harness reported this length." : "Timed from its start to its end, both of which were seen.";
+    return seen.attestation === "native"
+      ? "The harness reported this length."
+      : "Timed from its start to its end, both of which were seen.";
   }
   if (span.evidence === "recovered") {
     const cause = SWEEPS[span.recovery_reason];

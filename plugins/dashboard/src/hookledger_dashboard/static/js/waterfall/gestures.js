@@ -41,7 +41,9 @@ export function onDrag(surface, axis, { choose, tap = () => {} }) {
 /** A pinch, which browsers report as the wheel with Ctrl, zooms; a sideways scroll pans. */
 export function onWheel(surface, axis, { zoom, pan, canPan }) {
   function wheel(event) {
-    const sideways = event.shiftKey ? event.deltaX + event.deltaY : Math.abs(event.deltaX) > 2 * Math.abs(event.deltaY) && event.deltaX;
+    const sideways = event.shiftKey
+      ? event.deltaX + event.deltaY
+      : Math.abs(event.deltaX) > 2 * Math.abs(event.deltaY) && event.deltaX;
     if (event.ctrlKey || event.metaKey) {
       const pixels = clamp(event.deltaY, -MOST_WHEEL_PIXELS, MOST_WHEEL_PIXELS);
       zoom(Math.exp(pixels * WHEEL_ZOOM_RATE), clamp(shareOf(axis, event), 0, 1));

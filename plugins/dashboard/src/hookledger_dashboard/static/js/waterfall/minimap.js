@@ -18,15 +18,24 @@ export class Minimap {
     canvas.height = canvas.clientHeight * devicePixelRatio;
     const pen = canvas.getContext("2d");
     const style = getComputedStyle(canvas);
-    const colours = new Map([...Object.keys(LANES), "bad"].map((name) => [name, style.getPropertyValue(`--${name}`)]));
+    const colours = new Map(
+      [...Object.keys(LANES), "bad"].map((name) => [name, style.getPropertyValue(`--${name}`)]),
+    );
     const [lane, scale] = [Math.floor(canvas.height / LANE_COUNT), canvas.width / timeline.length];
-    const drawn = spans.filter((span) => span.kind in LANES && !span.wrapper && span.tool_class !== "delegate");
+    const drawn = spans.filter(
+      (span) => span.kind in LANES && !span.wrapper && span.tool_class !== "delegate",
+    );
     // Failures go on top, where a thousand neighbours cannot hide them.
     for (const span of drawn.sort((a, b) => isFailure(a.outcome) - isFailure(b.outcome))) {
       const [start, end] = timeline.extent(span);
       pen.fillStyle = colours.get(isFailure(span.outcome) ? "bad" : span.kind);
       pen.globalAlpha = span.evidence === "measured" ? 1 : UNMEASURED_ALPHA;
-      pen.fillRect(start * scale, LANES[span.kind] * lane, Math.max((end - start) * scale, devicePixelRatio), lane - 2 * devicePixelRatio);
+      pen.fillRect(
+        start * scale,
+        LANES[span.kind] * lane,
+        Math.max((end - start) * scale, devicePixelRatio),
+        lane - 2 * devicePixelRatio,
+      );
     }
   }
 

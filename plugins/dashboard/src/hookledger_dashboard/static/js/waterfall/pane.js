@@ -2,8 +2,16 @@
 
 import { link } from "../address.js";
 import { h } from "../dom.js";
-import { bytes, clock, count, duration, known, moment, plural, whole } from "../format.js";
-import { costOf, figure, outcomeTag, since, spendNotes, split, tokensOf } from "../parts/figures.js";
+import { bytes, clock, count, day, duration, known, plural, whole } from "../format.js";
+import {
+  costOf,
+  figure,
+  outcomeTag,
+  since,
+  spendNotes,
+  split,
+  tokensOf,
+} from "../parts/figures.js";
 import { prose } from "../parts/notices.js";
 import { KINDS, because, capital } from "../wording.js";
 import { EVIDENCE, inFull } from "./evidence.js";
@@ -13,15 +21,24 @@ const section = (title, ...body) => h("section", h("h3", title), body);
 /** A fact that is false, null or undefined is left out, and so is a section with none. */
 function facts(title, all) {
   const shown = Object.entries(all).filter(([, value]) => value);
-  return shown.length > 0 && section(title, h("dl.facts", shown.map(([name, value]) => [h("dt", name), h("dd", value)])));
+  return (
+    shown.length > 0 &&
+    section(
+      title,
+      h(
+        "dl.facts",
+        shown.map(([name, value]) => [h("dt", name), h("dd", value)]),
+      ),
+    )
+  );
 }
 
 function spend(usage, cost) {
   if (!usage) return null;
   return facts("Tokens", {
     Input: tokensOf(usage, "input_tokens"),
-    "of it, cache reads": tokensOf(usage, "cache_read_tokens"),
-    "of it, cache writes": tokensOf(usage, "cache_write_tokens"),
+    "Input read from cache": tokensOf(usage, "cache_read_tokens"),
+    "Input written to cache": tokensOf(usage, "cache_write_tokens"),
     Output: tokensOf(usage, "output_tokens"),
     "Estimated cost": costOf(cost),
   });
@@ -45,12 +62,18 @@ function work(totals) {
 
 function turnFacts({ totals, context, context_percent, own_hooks, all_hooks }) {
   const used = context.value?.used_tokens;
-  const slowest = all_hooks && [all_hooks.slowest_name, duration(all_hooks.slowest_ms)].filter(Boolean).join(", ");
+  const slowest =
+    all_hooks &&
+    [all_hooks.slowest_name, duration(all_hooks.slowest_ms)].filter(Boolean).join(", ");
   return [
     work(totals),
-    facts("Context", { Used: used !== undefined && `${count(used)} tokens`, "Of the limit": context_percent !== null && `${context_percent}%` }),
+    facts("Context", {
+      Used: used !== undefined && `${count(used)} tokens`,
+      "Of the limit": context_percent !== null && `${context_percent}%`,
+    }),
     facts("Hooks", {
-      "All hooks": all_hooks && `${plural(all_hooks.count, "run")}, ${duration(all_hooks.total_ms)}`,
+      "All hooks":
+        all_hooks && `${plural(all_hooks.count, "run")}, ${duration(all_hooks.total_ms)}`,
       Slowest: slowest,
       Ours: own_hooks && `${plural(own_hooks.count, "run")}, ≥${duration(own_hooks.total_ms)}`,
     }),
@@ -58,7 +81,12 @@ function turnFacts({ totals, context, context_percent, own_hooks, all_hooks }) {
 }
 
 export const sample = (evidence, kind) =>
-  h("span.sample", { "data-evidence": evidence, "data-kind": kind }, h(evidence === "untimed" ? "i.point" : "i.bar"), evidence === "recovered" && h("i.tail"));
+  h(
+    "span.sample",
+    { "data-evidence": evidence, "data-kind": kind },
+    h("i.bar"),
+    evidence === "recovered" && h("i.tail"),
+  );
 
 export function spanPane(span, { fit, close }) {
   const hasEnd = span.evidence !== "open" && span.evidence !== "recovered";
@@ -67,21 +95,46 @@ export function spanPane(span, { fit, close }) {
   return [
     h(
       "header",
-      h(".line", h("span.kind", KINDS[span.kind]), outcomeTag(span.outcome), h("button.icon", { onclick: close, "aria-label": "Select nothing" }, "×")),
+      h(
+        ".line",
+        h("span.kind", KINDS[span.kind]),
+        outcomeTag(span.outcome),
+        h("button.icon", { onclick: close, "aria-label": "Select nothing" }, "×"),
+      ),
       h("h2", span.title),
     ),
     h(
       ".evidence",
-      h(".line", h("strong.value", span.evidence === "open" ? [since(span.opened_ms), h("small", " so far")] : figure(known(span.duration_ms))), sample(span.evidence, span.kind), h("b", EVIDENCE[span.evidence])),
+      h(
+        ".line",
+        h(
+          "strong.value",
+          span.evidence === "open"
+            ? [since(span.opened_ms), h("small", " so far")]
+            : figure(known(span.duration_ms)),
+        ),
+        sample(span.evidence, span.kind),
+        h("b", EVIDENCE[span.evidence]),
+      ),
       h("p", prose(inFull(span))),
     ),
     h(
       ".actions",
       h("button", { onclick: fit }, "Zoom to it"),
-      span.kind === "tool" && span.name && h("a.button", { href: link("calls", { tool: span.name, executable: span.executable }) }, "Calls like it"),
+      span.kind === "tool" &&
+        span.name &&
+        h(
+          "a.button",
+          { href: link("calls", { tool: span.name, executable: span.executable }) },
+          "Calls like it",
+        ),
     ),
     span.turn ? turnFacts(span.turn) : spend(span.usage, span.cost_usd),
-    gap && h("p.footnote", `Its tokens may be short: ${gap === "not_reported" ? "none were reported" : because(gap)}.`),
+    gap &&
+      h(
+        "p.footnote",
+        `Its tokens may be short: ${gap === "not_reported" ? "none were reported" : because(gap)}.`,
+      ),
     facts("Details", {
       Class: span.tool_class && (span.tool_class === "mcp" ? "MCP" : capital(span.tool_class)),
       Program: span.executable,
@@ -94,22 +147,35 @@ export function spanPane(span, { fit, close }) {
       "Harness version": span.harness_version,
     }),
     facts("When", {
-      Day: moment(span.opened_ms).slice(0, -6),
+      Day: day(new Date(span.opened_ms)),
       [span.kind === "tool" ? "Requested" : "Opened"]: clock(span.opened_ms),
-      Started: span.evidence === "measured" && span.start_ms > span.opened_ms && clock(span.start_ms),
+      Started:
+        span.evidence === "measured" && span.start_ms > span.opened_ms && clock(span.start_ms),
       Paused: paused && duration(paused),
-      [hasEnd ? (span.evidence === "bounded" ? "Ended by" : "Ended") : "Last sign of life"]: clock(span.reach_ms),
+      [hasEnd ? (span.evidence === "bounded" ? "Ended by" : "Ended") : "Last sign of life"]: clock(
+        span.reach_ms,
+      ),
       Closed: span.swept_ms && clock(span.swept_ms),
     }),
-    facts("Ids", { Span: h("span.id", span.id), "Input fingerprint": span.input && h("span.id", span.input.fingerprint) }),
+    facts("Ids", {
+      Span: h("span.id", span.id),
+      "Input fingerprint": span.input && h("span.id", span.input.fingerprint),
+    }),
   ];
 }
 
 export function sessionPane(session) {
   return [
-    h("header", h(".line", h("span.kind", "Whole session")), h("p.remark", "Select a span to see how it was measured.")),
+    h(
+      "header",
+      h(".line", h("span.kind", "Whole session")),
+      h("p.remark", "Select a span to see how it was measured."),
+    ),
     work(session.totals),
-    h(".actions", h("a.button", { href: link("tools", { session: session.session_id }) }, "Rank its tools")),
+    h(
+      ".actions",
+      h("a.button", { href: link("tools", { session: session.session_id }) }, "Rank its tools"),
+    ),
     h("p.footnote", spendNotes(session.totals).join(" ")),
     facts("Ids", { Session: h("span.id", session.session_id) }),
   ];

@@ -24,7 +24,8 @@ export function row(span, isFolded) {
     h("i.swatch"),
     h("span.title", span.title),
     isFolded && h("span.quiet", `+${whole(span.descendants)}`),
-    !isPlain && h(`span.outcome.${isFailure(span.outcome) ? "failed" : "stopped"}`, words(span.outcome)),
+    !isPlain &&
+      h(`span.outcome.${isFailure(span.outcome) ? "failed" : "stopped"}`, words(span.outcome)),
   );
   const attributes = {
     id: rowId(span),
@@ -36,26 +37,35 @@ export function row(span, isFolded) {
     "data-evidence": span.evidence,
     "data-failed": isFailure(span.outcome),
   };
-  const length = span.evidence === "open" ? h("span.quiet", "open") : figure(known(span.duration_ms));
+  const length =
+    span.evidence === "open" ? h("span.quiet", "open") : figure(known(span.duration_ms));
   return h(".span", attributes, name, h(".length", length), h(".track"));
 }
 
 function noteOf(span) {
   const usage = span.turn?.totals.usage ?? span.usage;
-  return briefly(span) ?? (usage && `${tokens(usage, "input_tokens")} in, ${tokens(usage, "output_tokens")} out`);
+  return (
+    briefly(span) ??
+    (usage && `${tokens(usage, "input_tokens")} in, ${tokens(usage, "output_tokens")} out`)
+  );
 }
 
 function note(text, left, right, width) {
   const needed = text.length * NOTE_PIXELS_A_LETTER + NOTE_GAP;
-  if (right + needed <= width) return h("span.note", { style: { left: `${right + NOTE_GAP}px` } }, text);
-  return left >= needed && h("span.note", { style: { right: `${width - left + NOTE_GAP}px` } }, text);
+  if (right + needed <= width)
+    return h("span.note", { style: { left: `${right + NOTE_GAP}px` } }, text);
+  return (
+    left >= needed && h("span.note", { style: { right: `${width - left + NOTE_GAP}px` } }, text)
+  );
 }
 
 /** Draw the span into its row, for the part of the timeline in `[from, to]`. */
 export function paint(element, span, timeline, { from, to, width }) {
-  const pixel = (position) => clamp(((position - from) / (to - from)) * width, -OVERHANG, width + OVERHANG);
+  const pixel = (position) =>
+    clamp(((position - from) / (to - from)) * width, -OVERHANG, width + OVERHANG);
   const at = (ms) => pixel(timeline.position(ms));
-  const piece = (name, left, right) => right > left && h(`i.${name}`, { style: { left: `${left}px`, width: `${right - left}px` } });
+  const piece = (name, left, right) =>
+    right > left && h(`i.${name}`, { style: { left: `${left}px`, width: `${right - left}px` } });
   const [left, end] = timeline.extent(span).map(pixel);
   const right = Math.max(end, left + NARROWEST_BAR);
   const first = Math.min(at(span.opened_ms), left);

@@ -48,7 +48,10 @@ export class Rows {
   }
 
   draw([first, end], timeline, window, selected) {
-    const [from, to] = [Math.max(first - SPARE_ROWS, 0), Math.min(end + SPARE_ROWS, this.spans.length)];
+    const [from, to] = [
+      Math.max(first - SPARE_ROWS, 0),
+      Math.min(end + SPARE_ROWS, this.spans.length),
+    ];
     for (const [place, made] of this.#made) {
       if (place >= from && place < to) continue;
       made.element.remove();

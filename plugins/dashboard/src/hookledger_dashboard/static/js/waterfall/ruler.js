@@ -27,14 +27,27 @@ export function ruler(timeline, { from, to, width }) {
   const least = ((to - from) * LEAST_PIXELS_APART) / Math.max(width, 1);
   const step = STEPS.find((one) => one >= least) ?? Math.ceil(least / STEPS.at(-1)) * STEPS.at(-1);
   const marks = [];
-  for (let mark = Math.ceil(Math.max(from, 0) / step) * step; mark <= to; mark += step) marks.push(mark);
+  for (let mark = Math.ceil(Math.max(from, 0) / step) * step; mark <= to; mark += step)
+    marks.push(mark);
   let cuts = timeline.cuts.filter(({ position }) => position >= from && position <= to);
   if (cuts.length * PIXELS_A_CUT > width) cuts = [];
   return {
     labels: [
-      marks.map((mark) => pixel(mark) < width - LABEL_PIXELS && h("span.mark", { style: at(mark) }, label(mark, step))),
-      cuts.map((cut) => h("i.cut", { style: at(cut.position), title: `${duration(cut.to - cut.from)} of idle time is cut out here` })),
+      marks.map(
+        (mark) =>
+          pixel(mark) < width - LABEL_PIXELS &&
+          h("span.mark", { style: at(mark) }, label(mark, step)),
+      ),
+      cuts.map((cut) =>
+        h("i.cut", {
+          style: at(cut.position),
+          title: `${duration(cut.to - cut.from)} of idle time is cut out here`,
+        }),
+      ),
     ],
-    lines: [marks.map((mark) => h("i", { style: at(mark) })), cuts.map((cut) => h("i.cut", { style: at(cut.position) }))],
+    lines: [
+      marks.map((mark) => h("i", { style: at(mark) })),
+      cuts.map((cut) => h("i.cut", { style: at(cut.position) })),
+    ],
   };
 }

@@ -27,13 +27,20 @@ export function linked({ spans, turns }) {
   const above = [];
   spans.forEach((span, place) => {
     above[span.depth] = span;
-    Object.assign(span, { place, parent: above[span.depth - 1], turn: turnOf.get(span.id), descendants: 0, reach_ms: span.end_ms });
-    span.title = title(span);
+    Object.assign(span, {
+      place,
+      parent: above[span.depth - 1],
+      turn: turnOf.get(span.id),
+      descendants: 0,
+      reach_ms: span.end_ms,
+    });
+    span.title = title(span) + (span.continues ? ", continued" : "");
   });
   for (const { parent, descendants, reach_ms } of spans.toReversed()) {
     if (!parent) continue;
     parent.descendants += descendants + 1;
-    if (parent.evidence === "open" || parent.evidence === "recovered") parent.reach_ms = Math.max(parent.reach_ms, reach_ms);
+    if (parent.evidence === "open" || parent.evidence === "recovered")
+      parent.reach_ms = Math.max(parent.reach_ms, reach_ms);
   }
   return spans;
 }
@@ -45,8 +52,12 @@ export function* ancestors(span) {
 /** The spans that match, with what holds them, less what is folded away. */
 export function listed(spans, { search, only, folded }) {
   const wanted = search.trim().toLowerCase();
-  const matches = spans.filter((span) => ONLY[only].test(span) && span.title.toLowerCase().includes(wanted));
-  const kept = new Set(matches.length < spans.length ? matches.flatMap((span) => [span, ...ancestors(span)]) : spans);
+  const matches = spans.filter(
+    (span) => ONLY[only].test(span) && span.title.toLowerCase().includes(wanted),
+  );
+  const kept = new Set(
+    matches.length < spans.length ? matches.flatMap((span) => [span, ...ancestors(span)]) : spans,
+  );
   const rows = [];
   for (let place = 0; place < spans.length; place += 1) {
     const span = spans[place];

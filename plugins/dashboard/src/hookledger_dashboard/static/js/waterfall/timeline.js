@@ -7,7 +7,9 @@ const OPEN_ROOM = 1.08;
 function idleStretches(spans, first, last) {
   const work = spans.filter((span) => span.kind !== "session");
   if (!work.length) return [];
-  const busy = work.map((span) => [Math.min(span.opened_ms, span.start_ms), span.reach_ms]).sort((a, b) => a[0] - b[0]);
+  const busy = work
+    .map((span) => [Math.min(span.opened_ms, span.start_ms), span.reach_ms])
+    .sort((a, b) => a[0] - b[0]);
   const stretches = [];
   let [reached, cut] = [first, 0];
   for (const [start, end] of [...busy, [last, last]]) {
@@ -23,7 +25,10 @@ function idleStretches(spans, first, last) {
 /** Positions are milliseconds from the session's start, less the `cuts` before them. */
 export class Timeline {
   constructor(spans, keepsIdle) {
-    this.first = spans.reduce((least, span) => Math.min(least, span.opened_ms, span.start_ms), Infinity);
+    this.first = spans.reduce(
+      (least, span) => Math.min(least, span.opened_ms, span.start_ms),
+      Infinity,
+    );
     const last = spans.reduce((most, span) => Math.max(most, span.reach_ms), this.first);
     const idle = idleStretches(spans, this.first, last);
     this.hasIdle = idle.length > 0;
@@ -45,6 +50,9 @@ export class Timeline {
 
   /** Where a span's bar starts and ends. */
   extent(span) {
-    return [this.position(span.start_ms), span.evidence === "open" ? this.length : this.position(span.reach_ms)];
+    return [
+      this.position(span.start_ms),
+      span.evidence === "open" ? this.length : this.position(span.reach_ms),
+    ];
   }
 }

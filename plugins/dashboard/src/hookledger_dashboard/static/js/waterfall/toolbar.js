@@ -9,7 +9,8 @@ import { ONLY } from "./spans.js";
 const KINDS = { model: "Model", tool: "Tool", wait: "Wait", agent: "Subagent" };
 
 export function toolbar(actions) {
-  const button = (text, title, onclick) => h("button", { title, onclick, "aria-label": text.length === 1 && title }, text);
+  const button = (text, title, onclick) =>
+    h("button", { title, onclick, "aria-label": text.length === 1 && title }, text);
   const search = h("input", {
     type: "search",
     placeholder: "Find a span",
@@ -23,9 +24,21 @@ export function toolbar(actions) {
     Object.entries(ONLY).map(([value, { name }]) => h("option", { value }, name)),
   );
   const fold = button("Fold turns", null, actions.foldTurns);
-  const idle = button("Skip idle", "Cut the time between turns out of the axis", actions.toggleIdle);
-  const rows = button("Fit rows", "Keep the axis fitted to the rows in sight", actions.toggleFitRows);
-  const zoom = [button("−", "Zoom out (S)", actions.zoomOut), button("+", "Zoom in (W)", actions.zoomIn), button("All", "Show the whole session (0)", actions.showAll)];
+  const idle = button(
+    "Skip idle",
+    "Cut the time between turns out of the axis",
+    actions.toggleIdle,
+  );
+  const rows = button(
+    "Fit rows",
+    "Keep the axis fitted to the rows in sight",
+    actions.toggleFitRows,
+  );
+  const zoom = [
+    button("−", "Zoom out (S)", actions.zoomOut),
+    button("+", "Zoom in (W)", actions.zoomIn),
+    button("All", "Show the whole session (0)", actions.showAll),
+  ];
   return {
     element: h(".toolbar", search, only, fold, h("span.gap"), idle, rows, h("span.joined", zoom)),
     show(state) {
@@ -40,12 +53,15 @@ export function toolbar(actions) {
   };
 }
 
-export const tally = (matches, all) => (matches < all ? `${whole(matches)} of ${plural(all, "span")}` : plural(all, "span"));
+export const tally = (matches, all) =>
+  matches < all ? `${whole(matches)} of ${plural(all, "span")}` : plural(all, "span");
 
 export function key() {
   return h(
     "footer.legend",
-    Object.entries(KINDS).map(([kind, name]) => h("span.minor", { "data-kind": kind }, h("i.swatch"), name)),
+    Object.entries(KINDS).map(([kind, name]) =>
+      h("span.minor", { "data-kind": kind }, h("i.swatch"), name),
+    ),
     h("span.gap.minor"),
     Object.entries(EVIDENCE).map(([evidence, name]) => h("span", sample(evidence, "turn"), name)),
   );

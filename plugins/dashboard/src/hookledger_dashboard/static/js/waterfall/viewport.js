@@ -5,7 +5,7 @@ import { clamp } from "../dom.js";
 const NARROWEST_MS = 5;
 const MARGIN = 0.02;
 // In a longer session, the bars of a whole timeline are too thin to read.
-const MOST_SPANS_SHOWN_WHOLE = 200;
+const MOST_SPANS_SHOWN_WHOLE = 60;
 
 const padded = (from, to) => ({ from: from - (to - from) * MARGIN, to: to + (to - from) * MARGIN });
 
@@ -39,7 +39,8 @@ export class Viewport {
   settle(timeline, spanCount, ends) {
     this.#whole = padded(0, Math.max(timeline.length, NARROWEST_MS));
     const needed = this.followsRows(spanCount) ? ends() : [];
-    if (needed.length) this.#window = this.#within(padded(Math.min(...needed), Math.max(...needed)));
+    if (needed.length)
+      this.#window = this.#within(padded(Math.min(...needed), Math.max(...needed)));
     else this.#window = this.choice?.to === undefined ? this.#whole : this.#within(this.choice);
     return this.#window;
   }
@@ -52,7 +53,8 @@ export class Viewport {
 
   #choose(stretch) {
     this.#window = this.#within(stretch);
-    this.choice = stretch.to - stretch.from >= this.#whole.to - this.#whole.from ? "all" : this.#window;
+    this.choice =
+      stretch.to - stretch.from >= this.#whole.to - this.#whole.from ? "all" : this.#window;
   }
 
   fit(from, to) {

@@ -43,7 +43,8 @@ export class Waterfall {
     enterRows: () => this.#rows.element.focus(),
     foldTurns: () => this.#foldTurns(),
     toggleIdle: () => this.#toggleIdle(),
-    toggleFitRows: () => this.#look((view) => (view.choice = view.followsRows(this.#spans.length) ? "all" : "rows")),
+    toggleFitRows: () =>
+      this.#look((view) => (view.choice = view.followsRows(this.#spans.length) ? "all" : "rows")),
     zoomIn: () => this.#zoom(1 / ZOOM_STEP),
     zoomOut: () => this.#zoom(ZOOM_STEP),
     showAll: () => this.#showAll(),
@@ -53,7 +54,14 @@ export class Waterfall {
     this.#signal = signal;
     const scale = h(".scale", this.#tally, this.#axis);
     const plot = h(".spans", this.#guides, this.#rows.element);
-    const chart = h("section.waterfall.card", this.#toolbar.element, this.#minimap.element, scale, plot, key());
+    const chart = h(
+      "section.waterfall.card",
+      this.#toolbar.element,
+      this.#minimap.element,
+      scale,
+      plot,
+      key(),
+    );
     this.element = h(".trace", chart, this.#pane);
     this.#listenToPointer(plot, scale);
     this.#listenToKeys();
@@ -69,7 +77,12 @@ export class Waterfall {
 
   follow(params) {
     const only = Object.hasOwn(ONLY, params.only) ? params.only : "";
-    this.#chosen = { span: params.span, search: params.search ?? "", only, keepsIdle: params.idle === "1" };
+    this.#chosen = {
+      span: params.span,
+      search: params.search ?? "",
+      only,
+      keepsIdle: params.idle === "1",
+    };
     this.#viewport.choice = Viewport.parse(params);
     this.#mustReveal = true;
     if (this.#session) this.#rebuild();
@@ -85,7 +98,8 @@ export class Waterfall {
   #rebuild() {
     this.#timeline = new Timeline(this.#spans, this.#chosen.keepsIdle);
     this.#selected = this.#spans.find((span) => span.id === this.#chosen.span) ?? null;
-    if (this.#mustReveal && this.#selected) for (const one of ancestors(this.#selected)) this.#folded.delete(one.id);
+    if (this.#mustReveal && this.#selected)
+      for (const one of ancestors(this.#selected)) this.#folded.delete(one.id);
     this.#minimap.paint(this.#spans, this.#timeline);
     this.#showPane();
     this.#list();
@@ -117,7 +131,9 @@ export class Waterfall {
     if (this.#mustReveal) this.#rows.reveal(this.#selected, { centred: true });
     this.#mustReveal = false;
     const [timeline, inSight] = [this.#timeline, this.#rows.inSight()];
-    const stretch = this.#viewport.settle(timeline, this.#spans.length, () => this.#endsOf(inSight));
+    const stretch = this.#viewport.settle(timeline, this.#spans.length, () =>
+      this.#endsOf(inSight),
+    );
     const window = { ...stretch, width: this.#axis.clientWidth };
     const { labels, lines } = ruler(timeline, window);
     fill(this.#axis, labels);
@@ -125,7 +141,12 @@ export class Waterfall {
     this.#rows.draw(inSight, timeline, window, this.#selected);
     this.#minimap.mark(timeline, window);
     const followsRows = this.#viewport.followsRows(this.#spans.length);
-    this.#toolbar.show({ ...this.#chosen, followsRows, hasIdle: timeline.hasIdle, isFolded: this.#areTurnsFolded });
+    this.#toolbar.show({
+      ...this.#chosen,
+      followsRows,
+      hasIdle: timeline.hasIdle,
+      isFolded: this.#areTurnsFolded,
+    });
   }
 
   /** A span whose children have rows reaches far beyond those in sight, so only its start counts. */
@@ -142,7 +163,8 @@ export class Waterfall {
     clearTimeout(this.#noteTimer);
     this.#noteTimer = setTimeout(() => {
       const { keepsIdle, ...rest } = this.#chosen;
-      if (!this.#signal.aborted) note({ ...rest, idle: keepsIdle && "1", ...this.#viewport.toParams() });
+      if (!this.#signal.aborted)
+        note({ ...rest, idle: keepsIdle && "1", ...this.#viewport.toParams() });
     }, NOTE_AFTER_MS);
   }
 
@@ -225,9 +247,14 @@ export class Waterfall {
       if (span && target.closest(".fold")) this.#fold(span, !this.#folded.has(span.id));
       else if (span) this.#select(span);
     });
-    rows.addEventListener("dblclick", ({ target, clientY }) => target.closest(".fold") || this.#fit(this.#rows.at(clientY)));
+    rows.addEventListener(
+      "dblclick",
+      ({ target, clientY }) => target.closest(".fold") || this.#fit(this.#rows.at(clientY)),
+    );
     for (const surface of [plot, scale]) {
-      onDrag(surface, this.#guides, { choose: (left, right) => this.#look((view) => view.narrow(left, right)) });
+      onDrag(surface, this.#guides, {
+        choose: (left, right) => this.#look((view) => view.narrow(left, right)),
+      });
       onWheel(surface, this.#guides, {
         zoom: (factor, around) => this.#look((view) => view.zoom(factor, around)),
         pan: (share) => this.#look((view) => view.pan(share)),
@@ -236,13 +263,20 @@ export class Waterfall {
     }
     const goTo = (share, change) => {
       const position = share * this.#timeline.length;
-      const first = this.#rows.spans.find((span) => this.#timeline.position(span.start_ms) >= position);
+      const first = this.#rows.spans.find(
+        (span) => this.#timeline.position(span.start_ms) >= position,
+      );
       this.#rows.reveal(first ?? this.#rows.spans.at(-1), { centred: true });
       this.#look((view) => change(view, position));
     };
     onDrag(this.#minimap.element, this.#minimap.element, {
-      choose: (left, right) => goTo(left, (view, from) => view.fit(from, right * this.#timeline.length)),
-      tap: (share) => goTo(share, (view, position) => view.followsRows(this.#spans.length) || view.centre(position)),
+      choose: (left, right) =>
+        goTo(left, (view, from) => view.fit(from, right * this.#timeline.length)),
+      tap: (share) =>
+        goTo(
+          share,
+          (view, position) => view.followsRows(this.#spans.length) || view.centre(position),
+        ),
     });
   }
 
@@ -255,7 +289,8 @@ export class Waterfall {
       PageUp: () => this.#step(-this.#rows.perPage),
       Home: () => this.#step(-Infinity),
       End: () => this.#step(Infinity),
-      ArrowLeft: (span) => (isUnfolded(span) ? this.#fold(span, true) : span?.parent && this.#select(span.parent)),
+      ArrowLeft: (span) =>
+        isUnfolded(span) ? this.#fold(span, true) : span?.parent && this.#select(span.parent),
       ArrowRight: (span) => (isUnfolded(span) ? this.#step(1) : span && this.#fold(span, false)),
       "w + =": () => this.#zoom(1 / ZOOM_STEP),
       "s -": () => this.#zoom(ZOOM_STEP),
@@ -265,7 +300,8 @@ export class Waterfall {
       0: () => this.#showAll(),
       Escape: () => this.#select(null),
     };
-    const each = ([names, act]) => names.split(" ").map((name) => [name, () => this.#session && act(this.#selected)]);
+    const each = ([names, act]) =>
+      names.split(" ").map((name) => [name, () => this.#session && act(this.#selected)]);
     onKeys(Object.fromEntries(Object.entries(keys).flatMap(each)), this.#signal);
   }
 }

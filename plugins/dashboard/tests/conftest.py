@@ -1,0 +1,138 @@
+"""A real `hookledger web` on loopback, a real browser, and sessions to show in it."""
+
+import json
+import os
+import shutil
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import pytest
+from support import BIN, capture, deliveries
+
+QUIET_BROWSER = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+class Web:
+    def __init__(self, *arguments):
+        argv = [BIN / "hookledger", "web", "--json", *map(str, arguments)]
+        self.process = subprocess.Popen(
+            argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+        line = self.process.stdout.readline()
+        assert line, self.process.stderr.read()
+        self.url, self.port = json.loads(line)["url"], json.loads(line)["port"]
+        self.origin, self.token = self.url.rstrip("/").rsplit("/", 1)
+        self.client = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+
+    def ask(self, question, **params):
+        response = self.client.get(f"api/{question}", params=params)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def stop(self):
+        """Give all that it printed after its address."""
+        self.client.close()
+        self.process.terminate()
+        return "".join(self.process.communicate(timeout=30))
+
+
+@pytest.fixture
+def start_web():
+    started = []
+
+    def start(*arguments):
+        started.append(Web(*arguments))
+        return started[-1]
+
+    yield start
+    for one in started:
+        if not one.process.stdout.closed:
+            one.stop()
+
+
+@pytest.fixture
+def web(ledger, start_web):
+    return start_web("--no-open", "--port", 0)
+
+
+@pytest.fixture
+def captured(ledger):
+    """Real captures of two harnesses, with tokens, subagents, a failure and a wait."""
+    for name in ("basic", "subagent_parallel", "tool_failure"):
+        ledger.replay("claude-code", deliveries(capture("claude-code", name)))
+    ledger.replay("codex", deliveries(capture("codex", "permission_allowed")))
+
+
+class Agent:
+    """A Claude Code session that began at `begin`. Times are seconds after that."""
+
+    def __init__(self, ledger, name, project, begin):
+        self.ledger, self.begin, self.turn = ledger, begin, "turn-1"
+        self.id = ledger.session_id(name)
+        self._common = {"session_id": name, "cwd": f"/home/dev/{project}"}
+
+    def payload(self, event, **fields):
+        return self._common | {"hook_event_name": event, "prompt_id": self.turn} | fields
+
+    def say(self, seconds, event, **fields):
+        at = self.begin + timedelta(seconds=seconds)
+        self.ledger.record("claude-code", self.payload(event, **fields), at=at)
+
+    def call(self, seconds, event, tool, key, **fields):
+        given = {"command": f"{key} --quiet"}
+        self.say(seconds, event, tool_name=tool, tool_input=given, tool_use_id=key, **fields)
+
+    def run(self, start, end, tool, key, event="PostToolUse"):
+        self.call(start, "PreToolUse", tool, key)
+        self.call(end, event, tool, key, duration_ms=round((end - start) * 1000))
+
+
+@pytest.fixture
+def agent(ledger):
+    def begin(name="one", project="shop", ago=timedelta(minutes=5)):
+        made = Agent(ledger, name, project, datetime.now(UTC) - ago)
+        made.say(0, "SessionStart", source="startup")
+        made.say(1, "UserPromptSubmit", prompt="Go on.")
+        return made
+
+    return begin
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need `chromium` on PATH"
+    scratch = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": os.defpath}
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER, env=scratch)
+
+
+@pytest.fixture
+def page(browser):
+    """A test fails if a script throws, the policy is broken, or another host is asked."""
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=20_000)
+    context = browser.new_context(viewport={"width": 1366, "height": 768}, timezone_id="UTC")
+    opened, faults = context.new_page(), []
+
+    def heed_console(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    opened.on("console", heed_console)
+    opened.on("pageerror", faults.append)
+    opened.on("request", lambda one: one.url.startswith("http://127.0.0.1:") or faults.append(one))
+    yield opened
+    context.close()
+    assert faults == []

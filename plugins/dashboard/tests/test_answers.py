@@ -1,0 +1,95 @@
+"""The server's figures are the commands' own."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+
+def finished_doctor(web, **params):
+    doctor, deadline = web.ask("health", **params)["doctor"], time.monotonic() + 60
+    while doctor["is_running"] and time.monotonic() < deadline:
+        time.sleep(0.1)
+        doctor = web.ask("health")["doctor"]
+    return doctor["result"]
+
+
+def test_the_figures_are_those_of_the_commands(captured, web, cli):
+    for filters in ({}, {"adapter": "codex"}):
+        options = [f"--{name}={value}" for name, value in filters.items()]
+        overview = web.ask("overview", **filters)
+        for by in ("day", "project", "model", "adapter"):
+            report = cli("report", "--by", by, "--json", *options).json()
+            assert overview["calendar" if by == "day" else by] == report["groups"]
+        assert overview["totals"].items() <= report.items()
+        listed = cli("sessions", "--sort", "cost", "--json", *options).json()["sessions"]
+        assert web.ask("sessions", order="cost", **filters)["rows"] == listed != []
+        assert (
+            web.ask("tools", **filters)["tools"] == cli("tools", "--json", *options).json()["tools"]
+        )
+    calls = cli("tools", "Bash", "--json").json()["calls"]
+    assert web.ask("calls", tool="Bash")["rows"] == calls != []
+    for session in web.ask("sessions")["rows"]:
+        shown = cli("show", session["session_id"], "--json").json()
+        detail = web.ask("session", id=session["session_id"])
+        assert detail["turns"] == shown["turns"]
+        assert [(one["id"], one["duration_ms"]) for one in detail["spans"]] == [
+            (one["span_id"], one["duration_ms"]) for one in shown["spans"]
+        ]
+
+
+def test_a_period_is_read_as_the_commands_read_it(agent, web):
+    for days in (0, 3, 10, 200):
+        agent(f"{days} days ago", ago=timedelta(days=days, seconds=5)).say(2, "Stop")
+    day = (datetime.now(UTC) - timedelta(days=3, seconds=3)).astimezone().date().isoformat()
+    assert web.ask("sessions", since="7d")["count"] == 2
+    assert web.ask("sessions", since=day, until=day)["count"] == 1
+    assert web.ask("sessions", until=day)["count"] == 3
+    assert web.ask("overview", since="30d")["step"] == "day"
+    assert web.ask("overview")["step"] == "week"
+
+
+def test_pages_cover_each_row_once(agent, web):
+    for number in range(53):
+        one = agent(f"session {number}")
+        one.run(2, 3, "Bash", "make")
+    for question, key in (("sessions", "session_id"), ("calls", "span_id")):
+        first, second = (web.ask(question, tool="Bash", page=page) for page in (1, 2))
+        assert (first["has_more"], second["has_more"]) == (True, False)
+        assert len({one[key] for one in first["rows"] + second["rows"]}) == 53
+    now = web.ask("now")
+    assert now["counts"] == {"working": 53} and len(now["sessions"]) == 48
+
+
+def test_a_bad_address_gets_its_cause(captured, web):
+    causes = {
+        "sessions?page=0": "not a page number",
+        f"sessions?page={'9' * 40}": "not a page number",
+        "sessions?order=name;--": "there is no order",
+        "overview?since=soon": "YYYY-MM-DD",
+        "overview?until=9999-12-31": "out of range",
+        "overview?since=2026-02-02&until=2026-02-01": "ends before it begins",
+        "calls": "names no tool",
+        "session": "names no id",
+        "session?id=nothing-like-it": "no session matches",
+    }
+    for question, cause in causes.items():
+        response = web.client.get(f"api/{question}")
+        assert response.status_code in (400, 409) and cause in response.json()["error"]
+    assert web.ask("sessions", search="' OR 1=1 --")["count"] == 0
+
+
+def test_doctor_is_run_once_until_it_is_asked_again(web, cli, ledger):
+    first = finished_doctor(web)
+    assert first["findings"] == cli("doctor", "--json").json()["findings"]
+    cli("record", "--adapter", "claude-code", stdin="not JSON\n", check=False)
+    assert finished_doctor(web) == first
+    second = finished_doctor(web, again=1)
+    assert second["at_ms"] > first["at_ms"]
+    assert [one["subject"] for one in second["findings"] if one["remedy"]] == ["refused"]
+
+
+def test_health_answers_when_the_ledger_is_damaged(captured, web, ledger):
+    segment = next((ledger.root / "segments").glob("*.jsonl"))
+    segment.write_bytes(segment.read_bytes().replace(b'"Bash"', b'"Bosh"', 1))
+    assert any(one["remedy"] for one in finished_doctor(web)["findings"])
+    refused = web.client.get("api/overview")
+    assert refused.status_code == 409 and "recover" in refused.json()["error"]
