@@ -20,6 +20,9 @@ RESUME = deliveries(capture("codex", "resume"))
 SESSION = RESUME[0]["envelope"]["session_id"]
 FIRST, SECOND = RESUME[: len(RESUME) // 2], RESUME[len(RESUME) // 2 :]
 
+# A second start that comes sooner is taken for a copy of the first.
+APART = ("sleep", 1.1)
+
 
 def truth(folder, name):
     path = REPO / "plugins" / folder / "tests" / "truth" / f"{name}.truth.json"
@@ -42,6 +45,7 @@ def result_line(session):
 
 
 def assert_is_turn(receipt, number):
+    assert receipt["message"] is None
     true = truth("codex", "resume")
     turn, totals = true["turns"][number], receipt["totals"]
     calls = [one for one in true["tool_calls"] if one["turn_id"] == turn["turn_id"]]
@@ -76,7 +80,7 @@ def test_what_a_killed_run_left_open_is_not_charged_to_the_next(cli, harness, le
     harness.plays("codex", hooks(FIRST[:5]), completes(), ("die", "SIGKILL"))
     killed = cli(*RUN, check=False)
     assert "tokens   ≥" in killed.err
-    harness.plays("codex", hooks(SECOND), completes())
+    harness.plays("codex", APART, hooks(SECOND), completes())
     assert_is_turn(cli(*RUN, "--json").json()["receipt"], 1)
 
 
@@ -91,12 +95,21 @@ def test_two_runs_of_one_session_at_once_both_say_so(cli, harness, ledger):
     with subprocess.Popen([BIN / "hookledger", *RUN, "--json"], stdout=subprocess.PIPE) as first:
         harness.wait_until(Path("hanging").exists)
         overlap = ("touch", "released"), ("await_file", "first-ended")
-        harness.plays("codex", hooks(SECOND[:5]), *overlap, hooks(SECOND[5:]), completes())
+        harness.plays("codex", APART, hooks(SECOND[:5]), *overlap, hooks(SECOND[5:]), completes())
         with ThreadPoolExecutor() as pool:
             ended = pool.submit(lambda: (first.communicate()[0], Path("first-ended").touch()))
             second = cli(*RUN, "--json").json()
     for result in (json.loads(ended.result()[0]), second):
         assert_unknown(result["receipt"], "shared_session", "hookledger show")
+
+
+@pytest.mark.parametrize("other_has_ended", [False, True])
+def test_a_run_that_resumes_the_session_in_the_same_second_is_noticed(
+    cli, harness, ledger, other_has_ended
+):
+    starts, others_rest = [FIRST[0], SECOND[0]], FIRST[5:9] if other_has_ended else []
+    harness.plays("codex", hooks(starts + FIRST[1:5] + SECOND[1:9] + others_rest), completes())
+    assert_unknown(cli(*RUN, "--json").json()["receipt"], "shared_session", "hookledger show")
 
 
 def run_claude(cli, harness, ledger, monkeypatch, *, late_s, sends_telemetry):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from attrs import frozen
@@ -130,7 +131,7 @@ class Meter:
                 message="no hook of this run reached the ledger, so the harness is not wired to "
                 "it or skipped its hooks; run `hookledger doctor`",
             )
-        if len(trees) == 1 and self._is_new(trees[0]):
+        if len(trees) == 1 and self._is_new(trees[0]) and not _turns_overlap(trees[0]):
             return Receipt(
                 session_id, Reports(self._ledger).measure(*self._with_delegates(trees[0]))
             )
@@ -156,3 +157,12 @@ class Meter:
 def _has_work(tree: Tree) -> bool:
     """A resume sweeps up what a killed run left open, and that is no sign that it still works."""
     return any(not span.recovered and span.kind is not SpanKind.SESSION for span in tree.spans())
+
+
+def _turns_overlap(tree: Tree) -> bool:
+    """Runs that resume a session in the same second share a generation, but each has its turn."""
+    turns = [one for one in tree.spans() if one.kind is SpanKind.TURN and not one.agent_span_id]
+    return any(
+        earlier.is_open or earlier.recovered or earlier.end_ms > later.opened_ms
+        for earlier, later in pairwise(turns)
+    )

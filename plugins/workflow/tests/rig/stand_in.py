@@ -63,6 +63,9 @@ class Steps:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, tell)
 
+    def sleep(self, seconds):
+        time.sleep(seconds)
+
     def touch(self, name):
         Path(name).touch()
 
