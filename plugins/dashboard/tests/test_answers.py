@@ -59,6 +59,14 @@ def test_pages_cover_each_row_once(agent, web):
     assert now["counts"] == {"working": 53} and len(now["sessions"]) == 48
 
 
+def test_work_with_no_event_for_half_an_hour_is_set_apart(agent, web):
+    ages = {"fresh": 28, "killed": 32, "asking": 32}
+    made = {name: agent(name, name, timedelta(minutes=age)) for name, age in ages.items()}
+    made["asking"].call(2, "PermissionRequest", "Bash", "make")
+    groups = {one["project"]["name"]: one["group"] for one in web.ask("now")["sessions"]}
+    assert groups == {"fresh": "working", "killed": "silent", "asking": "waiting"}
+
+
 def test_a_bad_address_gets_its_cause(captured, web):
     causes = {
         "sessions?page=0": "not a page number",

@@ -9,12 +9,13 @@ from typing import Any
 from hookledger import Ledger, LedgerError
 from hookledger_dashboard._query import PAGE_ROWS, Query
 from hookledger_dashboard._waterfall import row
-from hookledger_reports import Reports, Scope
+from hookledger_reports import Activity, Reports, Scope
 
 Json = dict[str, Any]
 
 _MOST_DAYS_DRAWN = 120
-_MOST_IN_A_STATE = 48
+_MOST_IN_A_GROUP = 48
+_SILENT_AFTER_MS = 30 * 60_000
 _RECENT_SESSIONS = 8
 
 
@@ -46,12 +47,13 @@ class Answers:
         counts: Counter[str] = Counter()
         shown = []
         for one in self._reports.activity():
-            counts[one.state] += 1
-            if counts[one.state] <= _MOST_IN_A_STATE:
-                shown.append(one)
+            group = _group_of(one)
+            counts[group] += 1
+            if counts[group] <= _MOST_IN_A_GROUP:
+                shown.append(one.to_json() | {"group": group})
         return {
             "head": f"{head.revision}.{head.seq}",
-            "sessions": _listed(shown),
+            "sessions": shown,
             "counts": counts,
             "now_ms": _now_ms(),
             "is_demo": self._is_demo,
@@ -131,6 +133,14 @@ class Answers:
             offset=query.offset,
         )
         return _page(query, found[:PAGE_ROWS], has_more=len(found) > PAGE_ROWS)
+
+
+def _group_of(activity: Activity) -> str:
+    """A harness that was killed says nothing, so its session would look busy until it is sealed."""
+    if activity.state in ("waiting", "idle"):
+        return activity.state
+    is_silent = activity.state != "paused" and _now_ms() - activity.last_ms > _SILENT_AFTER_MS
+    return "silent" if is_silent else "working"
 
 
 def _page(query: Query, figures: Iterable[Any], *, has_more: bool) -> Json:

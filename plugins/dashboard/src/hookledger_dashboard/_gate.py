@@ -39,7 +39,7 @@ _NO_TOKEN = (
 class Gate:
     """The token is the first part of every path.
 
-    A cookie would not do: browsers send it to every other server on this machine, whatever its port.
+    A cookie would not do: browsers send it to every server on this machine, whatever its port.
     """
 
     def __init__(self, app: ASGIApp, token: str) -> None:

@@ -8,14 +8,14 @@ import { costOf, splitBar, timeOf, tokensOf } from "./figures.js";
 import { rowLink, table } from "./table.js";
 
 function name(session) {
-  const remarks = [session.adapter, session.models[0]];
+  const remarks = [shortId(session.session_id), session.adapter, session.models[0]];
   return h(
     ".stack",
     h(
       ".line",
       rowLink(link("session", { id: session.session_id }), sessionName(session)),
       session.label && h("span.remark.project.least", projectName(session.project)),
-      h("span.id", shortId(session.session_id)),
+      h("span.id.least", shortId(session.session_id)),
       session.is_open && h("span.tag.live", "Open"),
     ),
     h(".remark.instead-of-least", remarks.filter(Boolean).join(" · ")),

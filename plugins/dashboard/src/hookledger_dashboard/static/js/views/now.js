@@ -4,17 +4,18 @@ import { link } from "../address.js";
 import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { plural, shortId, whole } from "../format.js";
-import { now, subscribe } from "../live.js";
+import { subscribe } from "../live.js";
 import { card, since, tiles } from "../parts/figures.js";
 import { nothingYet } from "../parts/notices.js";
 import { sessionTable } from "../parts/session_table.js";
 import { callName, capital, sessionName, words } from "../wording.js";
 
-const GROUPS = [
-  { title: "Waiting for you", states: ["waiting"] },
-  { title: "At work", states: ["tool", "working", "paused"] },
-  { title: "Ready for a prompt", states: ["idle"] },
-];
+const GROUPS = {
+  waiting: "Waiting for you",
+  working: "At work",
+  idle: "Ready for a prompt",
+  silent: "Gone silent",
+};
 const WAITS = {
   permission: "Needs permission",
   needs_input: "Needs an answer",
@@ -23,11 +24,6 @@ const WAITS = {
 };
 // The adapter of a wait that was declared outside any session.
 const HOST = "host";
-// A harness that was killed says nothing, so its session still looks to be at work.
-const SILENT_AFTER_MS = 30 * 60_000;
-
-const isSilent = (one) =>
-  ["tool", "working"].includes(one.state) && now() - one.last_ms > SILENT_AFTER_MS;
 
 function doing(one) {
   const call = h("b", callName(one.tool, one.executable));
@@ -50,23 +46,21 @@ function activity(one) {
     {
       href: one.adapter !== HOST && link("session", { id: one.session_id }),
       "data-state": one.state,
-      "data-silent": isSilent(one),
+      "data-silent": one.group === "silent",
     },
     h("span.name", h("i.dot"), h("span", one.adapter === HOST ? "A script" : sessionName(one))),
     since(one.since_ms),
-    h("span.doing", doing(one), isSilent(one) && h("span.quiet", " · gone silent")),
+    h("span.doing", one.group === "silent" && h("span.quiet", "Last seen: "), doing(one)),
     h("span.remark", remarks.filter(Boolean).join(" · ")),
   );
 }
 
-const sum = (numbers) => numbers.reduce((total, one) => total + one, 0);
-
 function groups({ sessions, counts }) {
   if (!sessions.length)
     return h("p.calm", "No session is open. One appears here the moment that an agent starts.");
-  return GROUPS.map(({ title, states }) => {
-    const own = sessions.filter((one) => states.includes(one.state));
-    const all = sum(states.map((state) => counts[state] ?? 0));
+  return Object.entries(GROUPS).map(([group, title]) => {
+    const own = sessions.filter((one) => one.group === group);
+    const all = counts[group] ?? 0;
     const others =
       all > own.length &&
       h(
@@ -80,7 +74,7 @@ function groups({ sessions, counts }) {
 }
 
 function summary(counts) {
-  const [waiting, all] = [counts.waiting, sum(Object.values(counts))];
+  const [waiting, all] = [counts.waiting, Object.values(counts).reduce((sum, one) => sum + one, 0)];
   if (waiting) return `${plural(waiting, "session")} ${waiting === 1 ? "waits" : "wait"} for you`;
   return all ? `${plural(all, "open session")}, and none waits for you` : "";
 }
@@ -92,7 +86,7 @@ function open(signal) {
     if (!state) return;
     const wanted = JSON.stringify([
       state.counts,
-      state.sessions.map((one) => ({ ...one, last_ms: isSilent(one) })),
+      state.sessions.map(({ last_ms, ...rest }) => rest),
     ]);
     if (wanted === drawn) return;
     drawn = wanted;

@@ -13,7 +13,7 @@ import {
   tokensOf,
 } from "../parts/figures.js";
 import { prose } from "../parts/notices.js";
-import { KINDS, because, capital } from "../wording.js";
+import { KINDS, because, capital, isFailure } from "../wording.js";
 import { EVIDENCE, inFull } from "./evidence.js";
 
 const section = (title, ...body) => h("section", h("h3", title), body);
@@ -80,10 +80,10 @@ function turnFacts({ totals, context, context_percent, own_hooks, all_hooks }) {
   ];
 }
 
-export const sample = (evidence, kind) =>
+export const sample = (evidence, kind, hasFailed = false) =>
   h(
     "span.sample",
-    { "data-evidence": evidence, "data-kind": kind },
+    { "data-evidence": evidence, "data-kind": kind, "data-failed": hasFailed },
     h("i.bar"),
     evidence === "recovered" && h("i.tail"),
   );
@@ -113,7 +113,7 @@ export function spanPane(span, { fit, close }) {
             ? [since(span.opened_ms), h("small", " so far")]
             : figure(known(span.duration_ms)),
         ),
-        sample(span.evidence, span.kind),
+        sample(span.evidence, span.kind, isFailure(span.outcome)),
         h("b", EVIDENCE[span.evidence]),
       ),
       h("p", prose(inFull(span))),

@@ -10,7 +10,8 @@ const STEPS = [
   ...[1, 2, 3, 6, 12, 24].map((times) => times * HOUR),
 ];
 const LEAST_PIXELS_APART = 84;
-const LABEL_PIXELS = 44;
+const FEWEST_STEPS = 3;
+const LABEL_PIXELS = 36;
 const PIXELS_A_CUT = 24;
 
 function label(ms, step) {
@@ -24,7 +25,7 @@ function label(ms, step) {
 export function ruler(timeline, { from, to, width }) {
   const pixel = (position) => ((position - from) / (to - from)) * width;
   const at = (position) => ({ left: `${Math.round(pixel(position))}px` });
-  const least = ((to - from) * LEAST_PIXELS_APART) / Math.max(width, 1);
+  const least = (to - from) / Math.max(width / LEAST_PIXELS_APART, FEWEST_STEPS);
   const step = STEPS.find((one) => one >= least) ?? Math.ceil(least / STEPS.at(-1)) * STEPS.at(-1);
   const marks = [];
   for (let mark = Math.ceil(Math.max(from, 0) / step) * step; mark <= to; mark += step)
