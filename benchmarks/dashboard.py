@@ -104,6 +104,11 @@ def load_ms(page, url):
     return page.evaluate(_LOADED)
 
 
+def first_visit_ms(page, url):
+    with page.context.browser.new_context() as profile:
+        return load_ms(profile.new_page(), url)
+
+
 def live_ms(page, ledger, url, repeats):
     """From the start of recording a permission request until Now shows it."""
     load_ms(page, f"{url}#/now")
@@ -148,6 +153,11 @@ def measure(table, page, large, small, args):
             frames.append(sorted(page.evaluate(_SCROLLED)))
         table.ratio("A frame while scrolling it, median", *map(median, frames), "ms")
         table.ratio("A frame while scrolling it, p95", *(one[284] for one in frames), "ms")
+        firsts = [
+            median(first_visit_ms(page, f"{url}#/now") for _ in range(args.repeats))
+            for url in (large_url, small_url)
+        ]
+        table.ratio("Load Now in a new browser profile", *firsts, "ms")
         # Health comes last, since it starts `doctor`.
         for view in VIEWS:
             loading(f"Load {view.partition('?')[0].capitalize()}", view, view)

@@ -1,12 +1,13 @@
 """Who gets an answer."""
 
+import re
 import time
 
 import pytest
 
 from hookledger_dashboard import _tickets
 
-PATHS = ("", "index.html", "js/main.js", "api/now", "api/sessions", "api/health")
+PATHS = ("", "static/any/js/main.js", "api/now", "api/sessions", "api/health")
 
 
 def test_a_request_without_the_token_is_refused(web):
@@ -34,8 +35,10 @@ def test_nothing_can_be_written(web):
 
 
 def test_only_the_page_s_own_files_are_served(web):
-    assert web.client.get("%2e%2e/_gate.py").status_code == 404
-    assert web.client.get("js/main.js").headers["Content-Type"].startswith("text/javascript")
+    assert web.client.get("static/any/%2e%2e/_gate.py").status_code == 404
+    script = web.client.get(re.search(r'src="(.*main.js)"', web.client.get("").text)[1])
+    assert script.headers["Content-Type"].startswith("text/javascript")
+    assert "immutable" in script.headers["Cache-Control"]
 
 
 def test_every_response_has_the_policy_and_sends_no_referrer(web):
@@ -44,6 +47,7 @@ def test_every_response_has_the_policy_and_sends_no_referrer(web):
         policy = headers["Content-Security-Policy"]
         assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
         assert "unsafe" not in policy and "*" not in policy
+        assert headers["Cache-Control"] == "no-store"
         assert headers["Referrer-Policy"] == "no-referrer"
         assert "Access-Control-Allow-Origin" not in headers and "Set-Cookie" not in headers
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
 from hookledger import Ledger, LedgerError
@@ -52,7 +53,8 @@ class Answers:
             if counts[group] <= _MOST_IN_A_GROUP:
                 shown.append(one.to_json() | {"group": group})
         return {
-            "head": f"{head.revision}.{head.seq}",
+            # The views load again when this changes. At midnight "today" does.
+            "edition": f"{head.revision} {head.seq} {date.today()}",
             "sessions": shown,
             "counts": counts,
             "now_ms": _now_ms(),

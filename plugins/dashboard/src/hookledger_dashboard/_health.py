@@ -17,7 +17,7 @@ from hookledger_dashboard._subcommand import subcommand
 Json = dict[str, Any]
 
 _STALE_MS = 15 * 60_000
-_LOW_PRIORITY = 19
+_LOW_PRIORITY = 5
 
 
 class Doctor:

@@ -1,10 +1,8 @@
 """The web application, and serving it."""
 
-import mimetypes
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -12,17 +10,15 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from hookledger import Ledger, LedgerError, UsageError
+from hookledger_dashboard import _page
 from hookledger_dashboard._answers import Answers
 from hookledger_dashboard._gate import Gate
 from hookledger_dashboard._health import Health
 from hookledger_dashboard._query import Query
-
-_STATIC = Path(__file__).with_name("static")
 
 
 def build_app(ledger: Ledger, token: str, *, is_demo: bool = False) -> ASGIApp:
@@ -46,11 +42,8 @@ def build_app(ledger: Ledger, token: str, *, is_demo: bool = False) -> ASGIApp:
         answers.stop()
         health.stop()
 
-    # Browsers refuse a module of any other type, and some systems' tables have another.
-    mimetypes.add_type("text/javascript", ".js")
     routes = [Route(f"/api/{name}", _endpoint(answer)) for name, answer in questions.items()]
-    files = Mount("/", StaticFiles(directory=_STATIC, html=True))
-    return Gate(Starlette(routes=[*routes, files], lifespan=lifespan), token)
+    return Gate(Starlette(routes=[*routes, *_page.routes()], lifespan=lifespan), token)
 
 
 def _endpoint(answer: Callable[[Query], Any]) -> Callable[[Request], Response]:

@@ -30,7 +30,7 @@ function showWaiting(count) {
   waiting = count;
   $("#waiting").hidden = !count;
   $("#waiting").textContent = count;
-  $("link[rel=icon]").href = count ? "icon-waiting.svg" : "icon.svg";
+  $("link[rel=icon]").href = import.meta.resolve(count ? "../icon-waiting.svg" : "../icon.svg");
   setTitle(title);
 }
 

@@ -26,7 +26,7 @@ const REST_FACTOR = 5;
 
 const main = document.querySelector("main");
 let shown = null;
-let head = null;
+let edition = null;
 
 function enter(name, identity) {
   shown?.life.abort();
@@ -48,7 +48,7 @@ async function load() {
   const began = performance.now();
   view.request?.abort();
   const { signal } = (view.request = new AbortController());
-  Object.assign(view, { headSeen: head, restUntil: Infinity });
+  Object.assign(view, { edition: edition, restUntil: Infinity });
   try {
     const data = await view.load(params, signal);
     signal.throwIfAborted();
@@ -57,7 +57,7 @@ async function load() {
     view.drawn = drawn;
   } catch (error) {
     if (signal.aborted) return;
-    if (error instanceof Unreachable) view.headSeen = null;
+    if (error instanceof Unreachable) view.edition = null;
     else {
       view.drawn = null;
       fill(view.body, failure(error.message));
@@ -80,9 +80,8 @@ function route() {
 
 subscribe(({ state }) => {
   if (!state) return;
-  if (head === null) shown.headSeen = state.head;
-  head = state.head;
-  if (head !== shown.headSeen && !document.hidden && performance.now() > shown.restUntil) load();
+  edition = state.edition;
+  if (edition !== shown.edition && !document.hidden && performance.now() > shown.restUntil) load();
 });
 addEventListener("hashchange", route);
 listenForKeys();

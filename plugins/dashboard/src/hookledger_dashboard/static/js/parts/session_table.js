@@ -14,11 +14,11 @@ function name(session) {
     h(
       ".line",
       rowLink(link("session", { id: session.session_id }), sessionName(session)),
-      session.label && h("span.remark.project.least", projectName(session.project)),
-      h("span.id.least", shortId(session.session_id)),
+      session.label && h("span.remark.project.spare", projectName(session.project)),
+      h("span.id.spare", shortId(session.session_id)),
       session.is_open && h("span.tag.live", "Open"),
     ),
-    h(".remark.instead-of-least", remarks.filter(Boolean).join(" · ")),
+    h(".remark.instead-of-spare", remarks.filter(Boolean).join(" · ")),
   );
 }
 
@@ -36,8 +36,8 @@ const failed = ({ failed_calls }) =>
 
 const COLUMNS = [
   { title: "Session", kind: "wide", cell: name },
-  { title: "Harness", kind: "soft least", cell: (one) => one.adapter },
-  { title: "Model", kind: "soft least", cell: models },
+  { title: "Harness", kind: "soft spare", cell: (one) => one.adapter },
+  { title: "Model", kind: "soft spare", cell: models },
   { title: "Last active", kind: "soft", order: "recent", cell: (one) => moment(one.last_ms) },
   { title: "Turns", kind: "number least", order: "turns", cell: (one) => whole(one.totals.turns) },
   {

@@ -20,7 +20,7 @@ function draw(page, params) {
       ".below",
       footnote("Each row has the figures of the session's whole life."),
       h(
-        ".legend.least",
+        ".legend.spare",
         PARTS.map((part) => h("span", swatch(part.colour), part.name)),
       ),
     ),

@@ -20,7 +20,7 @@ function title(span) {
 
 /**
  * Gives each span its `parent`, `title`, `turn` figures, number of `descendants`, and `reach_ms`:
- * its end or, if that was not seen, the last sign of life in it.
+ * its end or, while it is open, the last sign of life in it.
  */
 export function linked({ spans, turns }) {
   const turnOf = new Map(turns.map((turn) => [turn.span_id, turn]));
@@ -39,8 +39,7 @@ export function linked({ spans, turns }) {
   for (const { parent, descendants, reach_ms } of spans.toReversed()) {
     if (!parent) continue;
     parent.descendants += descendants + 1;
-    if (parent.evidence === "open" || parent.evidence === "recovered")
-      parent.reach_ms = Math.max(parent.reach_ms, reach_ms);
+    if (parent.evidence === "open") parent.reach_ms = Math.max(parent.reach_ms, reach_ms);
   }
   return spans;
 }

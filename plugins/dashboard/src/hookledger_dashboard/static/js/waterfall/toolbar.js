@@ -60,9 +60,9 @@ export function key() {
   return h(
     "footer.legend",
     Object.entries(KINDS).map(([kind, name]) =>
-      h("span.minor", { "data-kind": kind }, h("i.swatch"), name),
+      h("span.spare", { "data-kind": kind }, h("i.swatch"), name),
     ),
-    h("span.gap.minor"),
+    h("span.gap.spare"),
     Object.entries(EVIDENCE).map(([evidence, name]) => h("span", sample(evidence, "turn"), name)),
   );
 }

@@ -181,7 +181,11 @@ export class Waterfall {
   }
 
   #fit(span) {
-    if (span) this.#look((view) => view.fit(...this.#timeline.extent(span)));
+    if (!span) return;
+    const [start, end] = this.#timeline.extent(span);
+    this.#look((view) =>
+      view.fit(start, span.swept_ms ? this.#timeline.position(span.swept_ms) : end),
+    );
   }
 
   #showAll() {

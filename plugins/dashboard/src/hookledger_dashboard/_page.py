@@ -1,0 +1,36 @@
+"""The page and its files.
+
+Fetching some forty small files costs more than any figure does, so browsers may keep them. Their
+address holds a stamp that changes whenever one of them does.
+"""
+
+import mimetypes
+from hashlib import sha256
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+_STATIC = Path(__file__).with_name("static")
+
+
+class _KeptFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "private, max-age=31536000, immutable"
+        return response
+
+
+def _index(request: Request) -> Response:
+    files = sorted(path for path in _STATIC.rglob("*") if path.is_file())
+    stamp = sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+    return HTMLResponse((_STATIC / "index.html").read_text("utf-8").replace("STAMP", stamp))
+
+
+def routes() -> list[BaseRoute]:
+    # Browsers refuse a module of any other type, and some systems' tables have another.
+    mimetypes.add_type("text/javascript", ".js")
+    return [Route("/", _index), Mount("/static/{stamp}", _KeptFiles(directory=_STATIC))]
