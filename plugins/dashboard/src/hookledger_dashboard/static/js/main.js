@@ -48,7 +48,7 @@ async function load() {
   const began = performance.now();
   view.request?.abort();
   const { signal } = (view.request = new AbortController());
-  Object.assign(view, { edition: edition, restUntil: Infinity });
+  Object.assign(view, { edition, restUntil: Infinity });
   try {
     const data = await view.load(params, signal);
     signal.throwIfAborted();
