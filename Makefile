@@ -15,10 +15,10 @@ lint: .venv/with-tools
 	$(BIN)/lint-imports
 
 test-live: .venv/with-tools
-	$(BIN)/pytest -q -m 'live and not slow'
+	$(BIN)/pytest -q -rs -m 'live and not slow'
 
 test-slow: .venv/with-tools
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -rs -m slow
 
 demo: .venv/with-product
 	$(BIN)/hookledger demo

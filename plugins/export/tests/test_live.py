@@ -77,7 +77,8 @@ def weed(installer_env):
     folder = REPO / ".live" / "seaweedfs"
     if not any(folder.glob(f"conda-meta/seaweedfs-{SEAWEEDFS}-*")):
         micromamba = shutil.which("micromamba", path=installer_env.get("PATH"))
-        assert micromamba, "this test installs seaweedfs with micromamba"
+        if not micromamba:
+            pytest.skip("this test installs seaweedfs with micromamba")
         options = [
             "--quiet",
             "--yes",
