@@ -109,6 +109,17 @@ def first_visit_ms(page, url):
         return load_ms(profile.new_page(), url)
 
 
+def scrolled(page, url):
+    """Each frame's length, shortest first, and the main thread's mean work in one."""
+    load_ms(page, url)
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+    frames = page.evaluate(_SCROLLED)
+    metrics = {one["name"]: one["value"] for one in tools.send("Performance.getMetrics")["metrics"]}
+    tools.detach()
+    return sorted(frames), metrics["TaskDuration"] * 1000 / len(frames)
+
+
 def live_ms(page, ledger, url, repeats):
     """From the start of recording a permission request until Now shows it."""
     load_ms(page, f"{url}#/now")
@@ -147,12 +158,13 @@ def measure(table, page, large, small, args):
         table.ratio("A wait appears in Now, slowest", *map(max, delays), "ms")
         name = f"Load a session of {args.spans:,} spans, against {SHORT_SESSION_SPANS}"
         loading(name, f"session?id={long}", f"session?id={short}")
-        frames = []
-        for url in (f"{large_url}#/session?id={long}", f"{small_url}#/session?id={short}"):
-            load_ms(page, url)
-            frames.append(sorted(page.evaluate(_SCROLLED)))
+        urls = f"{large_url}#/session?id={long}", f"{small_url}#/session?id={short}"
+        frames, work = zip(*(scrolled(page, url) for url in urls), strict=True)
         table.ratio("A frame while scrolling it, median", *map(median, frames), "ms")
-        table.ratio("A frame while scrolling it, p95", *(one[284] for one in frames), "ms")
+        table.ratio(
+            "A frame while scrolling it, p95", *(one[len(one) * 95 // 100] for one in frames), "ms"
+        )
+        table.ratio("The page's processor time in a frame", *work, "ms")
         firsts = [
             median(first_visit_ms(page, f"{url}#/now") for _ in range(args.repeats))
             for url in (large_url, small_url)

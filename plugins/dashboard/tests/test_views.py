@@ -74,8 +74,9 @@ def test_numbers_are_rounded_as_the_commands_round_them(page, web):
         "dollars": [0, 0.00005, 0.0099, 0.125, 1.005, 2.675, 1234.5],
     }
     visit(page, web, "now")
+    module = f"{web.url}static/any/js/format.js"
     for name, numbers in cases.items():
-        script = f"async (numbers) => numbers.map((await import('{web.url}static/any/js/format.js')).{name})"
+        script = f"async (numbers) => numbers.map((await import('{module}')).{name})"
         assert page.evaluate(script, numbers) == [getattr(_format, name)(one) for one in numbers]
 
 
