@@ -28,7 +28,7 @@ class Size(NamedTuple):
     harness_runs: int
 
 
-FULL = Size((10_000, 100_000, 1_000_000), 500, 5000, 7, 1_000_000, 7)
+FULL = Size((10_000, 100_000, 1_000_000), 500, 5000, 7, 1_000_000, 5)
 QUICK = Size((1000,), 20, 100, 1, 1000, 1)
 DEFAULT_PARTS = ("hook", "floor", "ledger", "soak")
 
