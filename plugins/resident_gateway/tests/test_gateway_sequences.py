@@ -86,6 +86,23 @@ def test_attempts_with_equal_tokens_both_count(replay):
     assert outcomes(spans("model")) == ["failed", "succeeded"]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "is_short"),
+    [
+        ({}, {}, False),
+        ({"usage": None}, {}, True),
+        ({}, {"usage": None}, True),
+        ({"stop": "error"}, {"usage": None}, True),
+        ({"stop": "error", "usage": None}, {}, False),
+    ],
+)
+def test_tokens_are_short_if_an_answered_attempt_has_none(replay, first, second, is_short):
+    (turn,) = replay(*attempt(**first), *attempt(attempt="second", **second))("turn")
+
+    assert turn.usage
+    assert bool(turn.usage_gap) is is_short
+
+
 def test_a_run_that_a_plugin_blocks_is_a_failed_turn(replay, ledger):
     spans = replay(hook("before_model_resolve"), hook("agent_end", success=False, error=CANARY))
 

@@ -35,6 +35,7 @@ class Tree:
     last_ms: int = 0
     last_seq: int = 0
     _spans: dict[str, Span] = Factory(dict)
+    _reopened_ms: dict[str, list[int]] = Factory(dict)
 
     def dump(self) -> bytes:
         """The state of the fold, for a cache. Only the same build can `load` it."""
@@ -100,6 +101,8 @@ class Tree:
         if "outcome" in payload:
             _close(span, payload, at_ms)
         else:
+            if span.closed_ms is not None:
+                self._reopened_ms.setdefault(span.span_id, []).append(at_ms)
             _open(span, at_ms)
         return span
 
@@ -109,10 +112,12 @@ class Tree:
         for span in sorted(self._spans.values(), key=lambda span: span.opened_ms):
             is_root = span.parent_span_id not in self._spans
             children[None if is_root else span.parent_span_id].append(span)
-        return list(_walk(children))
+        return list(_walk(children, self._reopened_ms))
 
 
-def _walk(children: dict[str | None, list[Span]]) -> Iterator[Span]:
+def _walk(
+    children: dict[str | None, list[Span]], reopened_ms: dict[str, list[int]]
+) -> Iterator[Span]:
     pending: list[tuple[Span, Span | None]] = [(span, None) for span in reversed(children[None])]
     while pending:
         span, parent = pending.pop()
@@ -121,7 +126,7 @@ def _walk(children: dict[str | None, list[Span]]) -> Iterator[Span]:
         span.turn_span_id = span.span_id if span.kind is SpanKind.TURN else inherited[0]
         span.agent_span_id = span.span_id if span.kind is SpanKind.AGENT else inherited[1]
         span.wrapper = span.kind is SpanKind.TOOL and any(one.kind is span.kind for one in below)
-        span.usage_gap = usage_gap(span, below)
+        span.usage_gap = usage_gap(span, below, reopened_ms.get(span.span_id, ()))
         yield span
         pending += [(child, span) for child in reversed(below)]
 

@@ -1,5 +1,8 @@
 """Whether a span's tokens are known to miss something, judged once the late records are in."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+
 from hookledger.contract.observation import State
 from hookledger.contract.vocabulary import Outcome, Purpose, SpanKind, UsageScope
 from hookledger.recording.spans import Span
@@ -8,7 +11,7 @@ from hookledger.recording.spans import Span
 REQUEST_INTERRUPTED = "request_interrupted"
 
 
-def usage_gap(span: Span, children: list[Span]) -> str | None:
+def usage_gap(span: Span, children: list[Span], reopened_ms: Sequence[int]) -> str | None:
     if span.kind not in (SpanKind.MODEL, SpanKind.TURN, SpanKind.AGENT):
         return None
     if span.is_open:
@@ -21,7 +24,11 @@ def usage_gap(span: Span, children: list[Span]) -> str | None:
         if not all(record.complete for record in span.usage):
             return "reported_in_part"
         is_whole = any(record.usage.method is UsageScope.TURN for record in span.usage)
-        return "completion_not_observed" if span.recovered and not is_whole else None
+        if is_whole:
+            return None
+        if span.recovered:
+            return "completion_not_observed"
+        return "reported_in_part" if _lacks_an_attempt(span, children, reopened_ms) else None
     requests = [one for one in children if one.purpose is Purpose.WORK and _stands_alone(one)]
     if not requests:
         return "not_reported"
@@ -38,6 +45,16 @@ def usage_gap(span: Span, children: list[Span]) -> str | None:
     last_call = max(calls, default=0)
     is_short = span.outcome == Outcome.SUCCEEDED and max(one.end_ms for one in requests) < last_call
     return "last_request_not_reported" if is_short else None
+
+
+def _lacks_an_attempt(span: Span, children: list[Span], reopened_ms: Sequence[int]) -> bool:
+    """Each attempt but the first reopens the span, and one that got an answer owes a record."""
+    answered = {
+        bisect_right(reopened_ms, one.opened_ms)
+        for one in children
+        if one.outcome == Outcome.SUCCEEDED and not _stands_alone(one)
+    }
+    return not answered <= {bisect_left(reopened_ms, record.at_ms) for record in span.usage}
 
 
 def _stands_alone(request: Span) -> bool:

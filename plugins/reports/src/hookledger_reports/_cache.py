@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, TypeVar
 
-from hookledger import Cursor, Ledger, LedgerError, Row, Span, StaleCursorError, Tree
+from hookledger import Cursor, Ledger, LedgerError, Row, StaleCursorError, Tree
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -57,10 +57,8 @@ def remember(db: sqlite3.Connection, key: str, value: Any) -> None:
 @cache
 def _build() -> str:
     """Covers the code that fills the files, since an install from git keeps its version."""
-    sources = [
-        *sorted(Path(__file__).parent.glob("*.py")),
-        *(Path(getfile(one)) for one in (Tree, Span)),
-    ]
+    folders = Path(__file__).parent, Path(getfile(Tree)).parent
+    sources = (source for folder in folders for source in sorted(folder.glob("*.py")))
     return version("hookledger-core") + sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
 
 
