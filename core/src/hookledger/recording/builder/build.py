@@ -116,19 +116,15 @@ def _locate(state: State, terms: Terms, cause: Cause, signal: Signal) -> tuple[S
     return Step(state, cause, run, at, scope.source) if run else None, signal
 
 
-def _expire(
-    state: State, is_due: Callable[[Run, Due], bool], now_ms: int | None = None
-) -> list[Written]:
+def _expire(state: State, expired: dict[str, Due], now_ms: int | None = None) -> list[Written]:
     written: list[Written] = []
-    for generation_id, due in sorted(state.agenda.items(), key=lambda item: (item[1].ms, item[0])):
-        run = state.runs[generation_id]
-        if is_due(run, due):
-            at = Instant(due.ms if now_ms is None else now_ms)
-            step = Step(state, Cause(f"{run.id}/seal", at, at.ms, written=[]), run, at)
-            if run.ended is None:
-                sealing.close_session(step, Authority.APPROVED, "idle")
-            sealing.seal(step)
-            written += step.cause.written
+    for generation_id, due in sorted(expired.items(), key=lambda item: (item[1].ms, item[0])):
+        run, at = state.runs[generation_id], Instant(due.ms if now_ms is None else now_ms)
+        step = Step(state, Cause(f"{run.id}/seal", at, at.ms, written=[]), run, at)
+        if run.ended is None:
+            sealing.close_session(step, Authority.APPROVED, "idle")
+        sealing.seal(step)
+        written += step.cause.written
     return written
 
 
@@ -144,19 +140,17 @@ def tick(state: State, now_ms: int, stream: Instant | None = None) -> list[Writt
         in_stream = stream is not None and due.boot_id == stream.boot_id and due.ms <= stream.ms
         return in_stream or due.ms + due.lag_ms <= now_ms
 
-    if not any(has_passed(due) for _, due in state.agenda.items()):
-        return []
-    return _expire(state, lambda run, due: has_passed(due))
+    return _expire(state, {key: due for key, due in state.agenda.items() if has_passed(due)})
 
 
 def close_stream(state: State, cause: Cause) -> list[Written]:
     """No telemetry follows a stream that has closed, so its ended generations need not wait."""
 
-    def is_over(run: Run, due: Due) -> bool:
-        is_its_own = due.boot_id == cause.at.boot_id and run.generation.adapter == cause.adapter
-        return is_its_own and run.ended is not None
+    def is_over(run: Run) -> bool:
+        return run.generation.adapter == cause.adapter and run.ended is not None
 
-    return _expire(state, is_over, cause.at.ms)
+    own = ((key, due) for key, due in state.agenda.items() if due.boot_id == cause.at.boot_id)
+    return _expire(state, {key: due for key, due in own if is_over(state.runs[key])}, cause.at.ms)
 
 
 def unsealed_runs(state: State, session_id: str) -> list[Run]:
