@@ -40,12 +40,13 @@ class Recorder:
         self._spool = spool.Spool(layout)
         self._threads = threading.RLock()
         self._transaction: Transaction | None = None
+        self._drained_commit: int | None = None
 
     def close(self) -> None:
         with self._threads:
             if self._transaction:
                 self._transaction.close()
-            self._transaction = None
+            self._transaction = self._drained_commit = None
 
     @contextmanager
     def exclusive(self) -> Iterator[Transaction]:
@@ -86,11 +87,14 @@ class Recorder:
     def _drain(self, transaction: Transaction) -> None:
         lanes = self._terms_by_lane(transaction.control)
         if not lanes:
-            self.next_due_ms = None
+            self.next_due_ms = self._drained_commit = None
             return
         # Read before the claim, so that nothing is sealed ahead of a delivery that came in time.
         now_ms = wall_ms()
         claimed = self._spool.claim(lanes.__contains__)
+        is_due = self.next_due_ms is not None and self.next_due_ms <= now_ms
+        if not (claimed or is_due) and transaction.control.commit == self._drained_commit:
+            return  # spares a reader that polls a look at every open generation
         entries = spool.read(claimed, self._count_torn)
         while True:
             batch, state = list(islice(entries, _ENTRIES_PER_COMMIT)), State(transaction.checkpoint)
@@ -104,6 +108,7 @@ class Recorder:
                 transaction.commit(state.changes())
             if is_last:
                 break
+        self._drained_commit = transaction.control.commit
         for path in claimed:
             path.unlink()
 
