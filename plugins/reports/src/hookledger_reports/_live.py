@@ -6,7 +6,9 @@ for a long session's tree to be loaded, or for the index to be built.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
@@ -36,13 +38,18 @@ class Live(Cache):
     schema = "CREATE TABLE generations (generation_id TEXT PRIMARY KEY, state BLOB);"
 
     def fold(self, db: Connection, rows: Iterator[Row]) -> None:
-        states = {
-            key: orjson.loads(state) for key, state in db.execute("SELECT * FROM generations")
-        }
+        states: dict[str, dict[str, Any]] = {}
+        touched: set[str] = set()
         for row in rows:
-            if row.generation:
-                _apply(states, row)
-        db.execute("DELETE FROM generations")
+            if row.generation is None:
+                continue
+            if (key := row.generation.generation_id) not in touched:
+                touched.add(key)
+                taken = db.execute("SELECT state FROM generations WHERE generation_id = ?", (key,))
+                if found := taken.fetchone():
+                    states[key] = orjson.loads(found[0])
+            _apply(states, row)
+        db.executemany("DELETE FROM generations WHERE generation_id = ?", zip(touched))
         db.executemany(
             "INSERT INTO generations VALUES (?, ?)",
             [(key, orjson.dumps(state, default=list)) for key, state in states.items()],
@@ -93,22 +100,30 @@ def _ms(at: str) -> int:
 
 
 def activities(db: Connection, labels: Mapping[str, str]) -> list[Activity]:
-    found = []
-    for (stored,) in db.execute("SELECT state FROM generations"):
-        state = orjson.loads(stored)
-        spans = {span_id: _Open(*span) for span_id, span in state["spans"].items()}
-        activity = _activity(state, spans, labels.get(state["session_id"]))
-        is_users = any(one.kind == SpanKind.SESSION and not one.parent for one in spans.values())
-        if is_users or activity.state == "waiting":
-            found.append(activity)
-    return sorted(found, key=_most_urgent_first)
+    states = db.execute("SELECT state FROM generations")
+    found = filter(None, (_listed_activity(stored) for (stored,) in states))
+    labelled = (
+        replace(one, label=labels[one.session_id]) if one.session_id in labels else one
+        for one in found
+    )
+    return sorted(labelled, key=_most_urgent_first)
+
+
+# Between two polls, few sessions change.
+@lru_cache(maxsize=10_000)
+def _listed_activity(stored: bytes) -> Activity | None:
+    state = orjson.loads(stored)
+    spans = {span_id: _Open(*span) for span_id, span in state["spans"].items()}
+    activity = _activity(state, spans)
+    is_users = any(one.kind == SpanKind.SESSION and not one.parent for one in spans.values())
+    return activity if is_users or activity.state == "waiting" else None
 
 
 def _most_urgent_first(one: Activity) -> tuple[int, int]:
     return _URGENCY.index(one.state), -one.since_ms if one.state == "idle" else one.since_ms
 
 
-def _activity(state: dict[str, Any], spans: dict[str, _Open], label: str | None) -> Activity:
+def _activity(state: dict[str, Any], spans: dict[str, _Open]) -> Activity:
     by_kind: dict[str, list[_Open]] = defaultdict(list)
     holders = {one.parent for one in spans.values() if one.kind in (SpanKind.TOOL, SpanKind.AGENT)}
     for span_id, span in sorted(spans.items(), key=lambda item: item[1].opened_at):
@@ -134,7 +149,7 @@ def _activity(state: dict[str, Any], spans: dict[str, _Open], label: str | None)
         session_id=state["session_id"],
         adapter=state["adapter"],
         project=Project(*state["project"]) if state["project"] else None,
-        label=label,
+        label=None,
         state=doing,
         since_ms=_ms(since),
         last_ms=_ms(state["last_at"]),
