@@ -75,16 +75,8 @@ class Answers:
         }
 
     def overview(self, query: Query) -> Json:
-        scope, reports = query.scope, self._reports
-        step: Any = "week" if self._days_covered(scope) > _MOST_DAYS_DRAWN else "day"
-        return {
-            "totals": reports.totals(scope).to_json(),
-            "step": step,
-            "calendar": _listed(reports.breakdown(step, scope)),
-            "project": _listed(reports.breakdown("project", scope)),
-            "model": _listed(reports.breakdown("model", scope)),
-            "adapter": _listed(reports.breakdown("adapter", scope)),
-        }
+        step: Any = "week" if self._days_covered(query.scope) > _MOST_DAYS_DRAWN else "day"
+        return self._reports.overview(query.scope, calendar=step).to_json() | {"step": step}
 
     def _days_covered(self, scope: Scope) -> float:
         owners = Scope(project=scope.project, adapter=scope.adapter, session=scope.session)

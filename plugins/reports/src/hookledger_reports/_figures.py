@@ -94,6 +94,17 @@ class Group(Figure):
 
 
 @dataclass(frozen=True)
+class Overview(Figure):
+    """Totals and their breakdowns, all of the same moment."""
+
+    totals: Totals
+    calendar: tuple[Group, ...]
+    project: tuple[Group, ...]
+    model: tuple[Group, ...]
+    adapter: tuple[Group, ...]
+
+
+@dataclass(frozen=True)
 class Project(Figure):
     fingerprint: str
     name: str | None

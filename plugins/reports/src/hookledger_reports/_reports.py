@@ -3,15 +3,18 @@
 import os
 import time
 from sqlite3 import Connection
+from typing import get_args
 
 from hookledger import Ledger, LedgerError, Observation, Tree, UsageError, UsageRecord
 from hookledger_reports import _detail, _guard, _labels, _live, _sessions, _sums, _tools, _totals
+from hookledger_reports._breakdowns import BREAKDOWNS, By, Calendar, breakdown, overview
 from hookledger_reports._cache import Progress
 from hookledger_reports._figures import (
     Activity,
     Alert,
     Call,
     Group,
+    Overview,
     Session,
     SessionDetail,
     ToolStats,
@@ -43,11 +46,17 @@ class Reports:
     def totals(self, scope: Scope = EVERYTHING) -> Totals:
         return self._index.ask(lambda db: _sums.totals(db, scope))
 
-    def breakdown(self, by: _sums.By, scope: Scope = EVERYTHING) -> list[Group]:
+    def breakdown(self, by: By, scope: Scope = EVERYTHING) -> list[Group]:
         """Local days and weeks (from Monday) come oldest first; the others, dearest first."""
-        if by not in _sums.BREAKDOWNS:
-            raise UsageError(f"there is no breakdown by {by!r}; use {', '.join(_sums.BREAKDOWNS)}")
-        return self._index.ask(lambda db: _sums.breakdown(db, by, scope))
+        if by not in BREAKDOWNS:
+            raise UsageError(f"there is no breakdown by {by!r}; use {', '.join(BREAKDOWNS)}")
+        return self._index.ask(lambda db: breakdown(db, by, scope))
+
+    def overview(self, scope: Scope = EVERYTHING, *, calendar: Calendar = "day") -> Overview:
+        """Quicker than asking for each part, and no event comes between them."""
+        if calendar not in get_args(Calendar):
+            raise UsageError(f"there is no calendar by {calendar!r}; use day or week")
+        return self._index.ask(lambda db: overview(db, calendar, scope))
 
     def sessions(
         self,
