@@ -1,7 +1,7 @@
 """Output for commands. Text is printed as text: no markup, emoji codes or escape codes act."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 __all__ = ["console", "print_json", "print_json_lines", "printable", "progress", "table", "warn"]
+
+_QUICK_WORK_S = 0.5
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -56,22 +58,26 @@ def print_json_lines(values: Iterable[Any], *, flush: bool = False) -> None:
 
 
 @contextmanager
-def progress(description: str) -> Iterator[Any]:
-    """Give an `update(done, total)` that draws a passing bar, if standard error is a terminal."""
-    if not sys.stderr.isatty():
+def progress(description: str, *, enabled: bool = True) -> Iterator[Callable[[int, int], None]]:
+    """Draw a passing bar if the work is slow and standard error is a terminal.
+
+    The bar pulses until the `update(done, total)` that this gives is first called.
+    """
+    if not (enabled and sys.stderr.isatty()):
         yield lambda done, total: None
         return
+    from threading import Timer
+
     from rich.progress import Progress
 
     bar = Progress(console=console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task(description, total=None)
-
-    def update(done: int, total: int) -> None:
-        bar.start()
-        bar.update(task, completed=done, total=total)
-
+    showing = Timer(_QUICK_WORK_S, bar.start)
+    showing.start()
     try:
-        yield update
+        yield lambda done, total: bar.update(task, completed=done, total=total)
     finally:
+        showing.cancel()
+        showing.join()
         if bar.live.is_started:
             bar.stop()

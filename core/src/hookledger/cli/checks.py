@@ -28,20 +28,23 @@ _REFUSAL_REMEDIES = {
 }
 
 
-def examine(ledger: Ledger) -> Iterator[Finding]:
+def examine(ledger: Ledger, progress: verify.Progress) -> Iterator[Finding]:
     if not ledger.exists:
         yield Finding("root", f"there is no ledger at {ledger.root}", "hookledger init")
         return
     # Integrity comes before anything that drains, and so might mend a control file.
-    for check in (_root, _integrity, _settings):
-        yield from _contained(check, ledger)
+    yield from _contained(_root, ledger)
+    yield from _contained(_integrity, ledger, progress)
+    yield from _contained(_settings, ledger)
     try:
         status = ledger.status()
     except (LedgerError, OSError) as error:
         yield _from_error("ledger", error)
         return
-    for later in (_approvals, _queue, _recorder, _harnesses, _history, _plugins):
+    for later in (_approvals, _queue, _recorder, _harnesses):
         yield from _contained(later, ledger, status)
+    yield from _contained(_history, ledger, status, progress)
+    yield from _contained(_plugins, ledger, status)
 
 
 def _from_error(subject: str, error: Exception) -> Finding:
@@ -78,8 +81,10 @@ def _root(ledger: Ledger) -> Iterator[Finding]:
         yield Finding("root", str(ledger.root))
 
 
-def _integrity(ledger: Ledger) -> Iterator[Finding]:
-    problems = list(islice(verify.problems(Layout(ledger.root)), 3))
+def _integrity(ledger: Ledger, progress: verify.Progress) -> Iterator[Finding]:
+    # `_history` reads every row again, and is given the last quarter of the bar.
+    found = verify.problems(Layout(ledger.root), lambda seq, last: progress(3 * seq, 4 * last))
+    problems = list(islice(found, 3))
     for problem in problems:
         yield Finding("ledger", problem.partition("; run ")[0], "hookledger ledger recover")
     if not problems:
@@ -177,14 +182,15 @@ def _is_wired(ledger: Ledger, adapter: str) -> bool:
     return not sites.plan(ledger, adapter, None).changes
 
 
-def _history(ledger: Ledger, status: Status) -> Iterator[Finding]:
+def _history(ledger: Ledger, status: Status, progress: verify.Progress) -> Iterator[Finding]:
     try:
         cleared = ledger.saved_cursor(DRIFT_CURSOR)
         since = cleared.seq if cleared else 0
         versions: dict[str, str] = {}
         drift: Counter[tuple[str, str]] = Counter()
         for row in ledger.rows():
-            if (generation := row.generation) is None:
+            if (generation := row.generation) is None:  # once a segment, at least
+                progress(3 * status.rows + row.data["seq"], 4 * status.rows)
                 continue
             if generation.harness_version:
                 versions[generation.adapter] = generation.harness_version

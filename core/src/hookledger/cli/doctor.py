@@ -10,7 +10,7 @@ from hookledger.cli import checks
 from hookledger.host.ledger import Ledger
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.refusals import clear_refusals, read_refusals
-from hookledger.terminal import console, print_json, printable
+from hookledger.terminal import console, print_json, printable, progress
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,7 +25,8 @@ def run(args: Namespace, ledger: Ledger) -> int:
     if args.clear and ledger.exists:
         clear_refusals(layout)
         ledger.save_cursor(checks.DRIFT_CURSOR, ledger.head())
-    findings = list(checks.examine(ledger))
+    with progress("Checking the ledger") as update:
+        findings = list(checks.examine(ledger, update))
     problems = sum(one.remedy is not None for one in findings)
     if args.json:
         refusals = read_refusals(layout) if ledger.root.is_dir() else []

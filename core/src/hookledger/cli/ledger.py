@@ -21,7 +21,7 @@ from hookledger.ledger.transaction import create_root
 from hookledger.recording import pruning
 from hookledger.recording.recorder import Recorder
 from hookledger.resident import remote
-from hookledger.terminal import print_json, printable
+from hookledger.terminal import print_json, printable, progress
 
 _MAX_SCHEMA_BYTES = 1024 * 1024
 
@@ -159,7 +159,7 @@ def _read_schema(path: Path) -> Schema:
 
 def _prune(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
     before_ms = _parse_date(args.before)
-    with recorder.exclusive() as transaction:
+    with progress("Pruning"), recorder.exclusive() as transaction:
         done = pruning.prune(transaction, before_ms, dry_run=args.dry_run)
     before, verb = format_time(before_ms), "Would prune" if args.dry_run else "Pruned"
     lines = [f"{verb} {done.sessions} session(s), {done.rows} rows, from before {before}."]
@@ -179,7 +179,8 @@ def _parse_date(text: str) -> int:
 
 
 def _recover(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
-    done = maintenance.recover(recorder)
+    with progress("Recovering"):
+        done = maintenance.recover(recorder)
     if not done.mended:
         return asdict(done), ["Nothing is damaged."]
     lines = [f"Quarantined {recorder.layout.quarantine / name}" for name in done.quarantined]

@@ -124,7 +124,8 @@ def run(args: Namespace, ledger: Ledger) -> int:
     with (
         closing(Recorder(Layout(ledger.root), ledger.registry)) as recorder,
         nullcontext(sys.stdin) if args.file == "-" else open(args.file, "rb") as source,
-        progress("Recording") as update,
+        # A pipe may stay open for days.
+        progress("Recording", enabled=source.seekable()) as update,
     ):
         feed, descriptor = _Feed(recorder, args.adapter, acknowledges=args.ack), source.fileno()
         size = os.fstat(descriptor).st_size

@@ -9,7 +9,7 @@ from hookledger.ledger import verify
 from hookledger.ledger.chain import DAMAGED, PRUNED, rows_in
 from hookledger.ledger.control import read_control
 from hookledger.ledger.layout import Layout
-from hookledger.terminal import print_json, printable, warn
+from hookledger.terminal import print_json, printable, progress, warn
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,10 +18,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, ledger: Ledger) -> int:
     layout = Layout(ledger.root)
-    if not verify.control_problems(layout):
-        with suppress(DamageError, OSError):  # a root that cannot be written can still be checked
-            ledger.drain()
-    found = [printable(problem) for problem in verify.problems(layout)]
+    with progress("Checking the ledger") as update:
+        if not verify.control_problems(layout):
+            # A root that cannot be written can still be checked.
+            with suppress(DamageError, OSError):
+                ledger.drain()
+        found = [printable(problem) for problem in verify.problems(layout, update)]
     counts = (
         dict.fromkeys(("rows", "segments", "pruned_rows", "lost_rows"))
         if found

@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -18,13 +18,16 @@ from hookledger.ledger.schemas import current_schema, schema_path, stored_schema
 _MOST_PER_SEGMENT = 10
 _MISMATCH = "the file does not match its checksum"
 
+# Takes the number of the row that was reached, and that of the last.
+Progress = Callable[[int, int], None]
 
-def problems(layout: Layout) -> Iterator[str]:
+
+def problems(layout: Layout, progress: Progress = lambda done, total: None) -> Iterator[str]:
     """One line for each, which begins with its place in the root. `ledger recover` mends them all.
 
     Raises `LedgerError` if there is no ledger, or one that needs a later build.
     """
-    while (found := _survey(layout)) is None:
+    while (found := _survey(layout, progress)) is None:
         pass
     yield from found
 
@@ -46,7 +49,7 @@ def _writer_paused(layout: Layout) -> Iterator[None]:
         yield
 
 
-def _survey(layout: Layout) -> list[str] | None:
+def _survey(layout: Layout, progress: Progress) -> list[str] | None:
     """None if a prune or a recovery replaced files meanwhile."""
     with _writer_paused(layout):
         control, found = _control_files(layout)
@@ -67,6 +70,7 @@ def _survey(layout: Layout) -> list[str] | None:
         found += islice(its_own, _MOST_PER_SEGMENT)
         if more := sum(1 for _ in its_own):
             found.append(f"segments/{segment.file}: and {more} more problems")
+        progress(segment.last_seq, control.head_seq)
     return found
 
 

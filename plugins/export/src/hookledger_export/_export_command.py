@@ -41,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
         )
         one.add_argument("--json", action="store_true", help="print the account as JSON")
         one.add_argument("--root", default=SUPPRESS, help=SUPPRESS)
-        one.set_defaults(export=export, file=None)
+        one.set_defaults(export=export, file=None, follow=False)
         hide_addresses(one)
 
 
@@ -49,7 +49,7 @@ def run(args: Namespace, ledger: Ledger) -> int:
     fills_stdout = args.file == STANDARD_OUTPUT
     if fills_stdout and args.json:
         raise UsageError("the CSV and --json would both go to standard output; name a file")
-    with progress("Exporting") as update:
+    with progress("Exporting", enabled=not args.follow) as update:
         account = args.export(args, ledger, update)
     if args.json:
         print_json(account)
@@ -65,7 +65,7 @@ def _otlp(args: Namespace, ledger: Ledger, update: Progress) -> dict[str, Any]:
     account = export_otlp(
         ledger,
         endpoint,
-        (lambda done, total: None) if args.follow else update,
+        update,
         eligible=args.eligible,
         again=args.again,
         follow=args.follow,

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import date
 
 from hookledger import Ledger, UsageError
-from hookledger.terminal import print_json
+from hookledger.terminal import print_json, progress
 from hookledger_export._arguments import hide_addresses
 from hookledger_export._extras import extra
 
@@ -41,7 +41,8 @@ def run(args: Namespace, ledger: Ledger) -> int:
     if args.clickhouse:
         print(on_clickhouse.script(place, days), end="")
         return 0
-    fleet = figures.figures(on_duckdb.run_reports(place, days))
+    with progress("Querying"):
+        fleet = figures.figures(on_duckdb.run_reports(place, days))
     if args.json:
         print_json(fleet)
     else:
