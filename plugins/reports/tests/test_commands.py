@@ -207,6 +207,14 @@ def test_demo_leaves_nothing_behind(cli, home, tmp_path, monkeypatch):
     assert os.listdir(tmp_path) == os.listdir(home) == []
 
 
+def test_demo_shows_constructed_fixtures_only_on_request(cli):
+    def shown(*options):
+        return {one["adapter"] for one in cli("demo", "--json", *options).json()["sessions"]}
+
+    assert shown() == {"claude-code", "codex", "resident-gateway"}
+    assert shown("--adapter", "cursor") == {"cursor"}
+
+
 def test_demo_can_keep_its_root_but_takes_none_that_is_in_use(cli, tmp_path):
     root = tmp_path / "kept"
     result = json.loads(cli("demo", "--keep", root, "--adapter", "codex", "--json").out)

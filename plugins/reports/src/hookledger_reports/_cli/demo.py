@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     kept = "keep the demo's ledger, in DIR or else in a new temporary folder"
     parser.add_argument("--keep", nargs="?", const="", metavar="DIR", help=kept)
     parser.add_argument("--adapter", metavar="ID", help="replay only this adapter's fixtures")
-    parser.add_argument("--all", action="store_true", help="replay every fixture, not just a few")
+    parser.add_argument("--all", action="store_true", help="replay every fixture, constructed too")
     options.add_json(parser)
 
 
@@ -51,9 +51,12 @@ def run(args: Namespace, ledger: Ledger) -> int:
 def _fixtures(ledger: Ledger, only: str | None, *, everything: bool) -> list[tuple[str, Path]]:
     if only is not None:
         ledger.registry.plugin(only)
+    offered = [one for one in ledger.registry.adapters.values() if only in (None, one.id)]
+    # Constructed fixtures have invented times, which would swamp the measured ones.
+    captured = [one for one in offered if one.fixtures and one.contract.captured]
     chosen = []
-    for adapter in ledger.registry.adapters.values():
-        if adapter.fixtures and only in (None, adapter.id):
+    for adapter in captured if captured and not everything else offered:
+        if adapter.fixtures:
             paths = sorted(adapter.fixtures.glob("*.jsonl"))
             few = [path for path in paths if path.stem in _SCENARIOS] or paths[:1]
             chosen += [(adapter.id, path) for path in (paths if everything else few)]
@@ -87,6 +90,8 @@ def _draw(reports: Reports, replayed: int, kept: str | None) -> None:
 
     command("sessions")
     sessions.draw(page, listed)
+    if any(one.is_open for one in listed):
+        page.note("* still open")
     command("report --by adapter")
     report.draw(page, "All time", reports.totals(), None, "adapter", reports.breakdown("adapter"))
     if listed:
