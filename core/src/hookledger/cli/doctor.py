@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hookledger.cli import checks
+from hookledger.cli.wording import counted
 from hookledger.host.ledger import Ledger
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.refusals import clear_refusals, read_refusals
@@ -56,7 +57,5 @@ def run(args: Namespace, ledger: Ledger) -> int:
         rendered = Text.assemble(*((part.text, part.style or "") for part in line))
         rendered.rstrip()
         out.print(rendered)
-    print(
-        f"\n{problems} problem{'s' * (problems > 1)} found." if problems else "\nNo problem found."
-    )
+    print(f"\n{counted(problems, 'problem') if problems else 'No problem'} found.")
     return 1 if problems else 0

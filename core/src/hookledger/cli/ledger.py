@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import asdict
 
+from hookledger.cli.wording import counted
 from hookledger.contract.clock import LATEST_MS, format_time
 from hookledger.contract.errors import LedgerError, UsageError
 from hookledger.contract.schema import Schema
@@ -99,13 +100,14 @@ def _status(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
         "candidate": f"{status.epoch_id}, a candidate; run `hookledger ledger activate`",
         "empty": "none; run `hookledger init`",
     }
+    segments = counted(len(control.segments), "segment")
     shown = {
         "root": ledger.root,
         "epoch": epochs[state],
         "approved": ", ".join(one.adapter for one in status.approvals) or "none",
         "privacy epoch": status.privacy_epoch,
         "schema": f"{era.digest[:16]}, read by hookledger {era.minimum_build} or later",
-        "rows": f"{rows} in {len(control.segments)} segment(s); {pruned} pruned, {lost} lost",
+        "rows": f"{rows:,} in {segments}; {pruned:,} pruned, {lost:,} lost",
     }
     return plain, [*(f"{name:<14} {value}" for name, value in shown.items()), *status.notices]
 
@@ -162,9 +164,11 @@ def _prune(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
     with progress("Pruning"), recorder.exclusive() as transaction:
         done = pruning.prune(transaction, before_ms, dry_run=args.dry_run)
     before, verb = format_time(before_ms), "Would prune" if args.dry_run else "Pruned"
-    lines = [f"{verb} {done.sessions} session(s), {done.rows} rows, from before {before}."]
+    amount = f"{counted(done.sessions, 'session')}, {counted(done.rows, 'row')}"
+    lines = [f"{verb} {amount}, from before {before}."]
     if done.sessions_kept:
-        lines.append(f"Kept whole: {done.sessions_kept} that began earlier and went on past it.")
+        kept = counted(done.sessions_kept, "earlier session")
+        lines.append(f"Kept whole: {kept}, still open or with later work.")
     return {"before": before, "dry_run": args.dry_run, **asdict(done)}, lines
 
 
@@ -185,12 +189,12 @@ def _recover(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
         return asdict(done), ["Nothing is damaged."]
     lines = [f"Quarantined {recorder.layout.quarantine / name}" for name in done.quarantined]
     lines.append(
-        f"Recovered. {done.lost_rows} row(s) are lost, so reports are marked incomplete."
+        f"Recovered all but {counted(done.lost_rows, 'row')}, so reports are marked incomplete."
         if done.lost_rows
         else "Recovered. No row is lost."
     )
     if done.generations_closed:
-        lines.append(f"Closed what was left open in {done.generations_closed} session(s).")
+        lines.append(f"Closed what was left open in {counted(done.generations_closed, 'session')}.")
     if done.keys_lost:
         remote.stop(recorder.layout)  # it holds the lost key; the next hook starts another
         lines.append("Both key files were lost, so open sessions go on as new ones.")

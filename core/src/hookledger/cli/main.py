@@ -60,7 +60,8 @@ def _commands(registry: EventAdapterRegistry) -> dict[str, Command]:
 
 
 def _overview(commands: dict[str, Command]) -> _Parser:
-    listing = "\n".join(f"  {one.name:<12} {one.summary}" for one in commands.values())
+    width = max(map(len, commands))
+    listing = "\n".join(f"  {one.name:<{width}}  {one.summary}" for one in commands.values())
     parser = _Parser(
         prog="hookledger",
         usage="hookledger [--root DIR] COMMAND ...",

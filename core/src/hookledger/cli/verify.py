@@ -2,7 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
+from typing import NamedTuple
 
+from hookledger.cli.wording import counted
 from hookledger.contract.errors import DamageError
 from hookledger.host.ledger import Ledger
 from hookledger.ledger import verify
@@ -10,6 +12,13 @@ from hookledger.ledger.chain import DAMAGED, PRUNED, rows_in
 from hookledger.ledger.control import read_control
 from hookledger.ledger.layout import Layout
 from hookledger.terminal import print_json, printable, progress, warn
+
+
+class _Counts(NamedTuple):
+    rows: int
+    segments: int
+    pruned_rows: int
+    lost_rows: int
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,32 +33,24 @@ def run(args: Namespace, ledger: Ledger) -> int:
             with suppress(DamageError, OSError):
                 ledger.drain()
         found = [printable(problem) for problem in verify.problems(layout, update)]
-    counts = (
-        dict.fromkeys(("rows", "segments", "pruned_rows", "lost_rows"))
-        if found
-        else _counts(layout)
-    )
     if args.json:
+        counts = dict.fromkeys(_Counts._fields) if found else _counts(layout)._asdict()
         print_json({"ok": not found, "problems": found, **counts})
     elif found:
         print("\n".join(found))
     else:
-        print(f"The ledger is sound: {counts['rows']} rows in {counts['segments']} segment(s).")
-        if counts["pruned_rows"]:
-            print(f"{counts['pruned_rows']} rows were pruned.")
-        if counts["lost_rows"]:
-            print(f"{counts['lost_rows']} rows were lost to damage, so reports are incomplete.")
+        rows, segments, pruned, lost = _counts(layout)
+        print(f"The ledger is sound: {counted(rows, 'row')} in {counted(segments, 'segment')}.")
+        if pruned:
+            print(f"Pruned: {counted(pruned, 'row')}.")
+        if lost:
+            print(f"Lost to damage: {counted(lost, 'row')}, so reports are incomplete.")
     if found:
         warn("the ledger is damaged; run `hookledger ledger recover`")
     return 1 if found else 0
 
 
-def _counts(layout: Layout) -> dict[str, int | None]:
+def _counts(layout: Layout) -> _Counts:
     control = read_control(layout)
     pruned, lost = (rows_in(control.gaps, reason) for reason in (PRUNED, DAMAGED))
-    return {
-        "rows": control.head_seq - pruned - lost,
-        "segments": len(control.segments),
-        "pruned_rows": pruned,
-        "lost_rows": lost,
-    }
+    return _Counts(control.head_seq - pruned - lost, len(control.segments), pruned, lost)

@@ -8,7 +8,7 @@ def hookledger_commands() -> list[Command]:
     return [
         Command(
             "export",
-            "send spans to OpenTelemetry, Parquet tables or a CSV file",
+            "send spans to OpenTelemetry, Parquet or CSV",
             "hookledger_export._export_command",
         ),
         Command(

@@ -8,6 +8,7 @@ from hookledger import Observation, State
 
 UNKNOWN = "?"
 NOTHING = "-"
+_DAY_MS = 86_400_000
 
 
 def duration(ms: float) -> str:
@@ -24,6 +25,8 @@ def duration(ms: float) -> str:
 
 def elapsed(ms: int) -> str:
     """A time that is still running, in steps that do not flicker."""
+    if ms >= 2 * _DAY_MS:
+        return plural(ms // _DAY_MS, "day")
     return f"{max(ms, 0) // 1000}s" if ms < 60_000 else duration(ms - ms % 1000)
 
 

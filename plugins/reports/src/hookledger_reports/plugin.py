@@ -8,10 +8,10 @@ _SUMMARIES = {
     "show": "draw one session as a waterfall",
     "tools": "rank the tools by time, calls or failures",
     "label": "name a session, to find it again",
-    "guard": "look for loops, runs of failures, long waits and shared files",
+    "guard": "find loops, failure runs, long waits and shared files",
     "watch": "follow what every open session is doing",
     "status": "say in one line what the open sessions are doing",
-    "demo": "replay real captures into a temporary ledger, and show them",
+    "demo": "show real captures, replayed into a temporary ledger",
 }
 
 

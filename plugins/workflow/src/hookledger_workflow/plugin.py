@@ -11,7 +11,7 @@ def hookledger_commands() -> list[Command]:
     return [
         Command(
             "run",
-            "run an agent headless, and print its reply and what it cost",
+            "run an agent headless; print its reply and its cost",
             "hookledger_workflow._run_command",
             needs_root=False,
         ),
