@@ -53,12 +53,11 @@ def home(tmp_path_factory, monkeypatch, _programs):
 def _stop_recorders(home, tmp_path):
     yield
     for folder in (home, tmp_path):
-        for hooks in Path(folder).rglob("hooks"):
-            if any(hooks.glob("hookledger-*")):
-                from hookledger.ledger.layout import Layout
-                from hookledger.resident.remote import stop
+        for lock in Path(folder).rglob("resident.lock"):
+            from hookledger.ledger.layout import Layout
+            from hookledger.resident.remote import stop
 
-                stop(Layout(hooks.parent))
+            stop(Layout(lock.parent))
 
 
 @pytest.fixture(scope="session")

@@ -147,6 +147,21 @@ def test_telemetry_that_never_comes_leaves_tokens_unknown(cli, harness, ledger, 
     assert (totals["usage"], totals["cost_usd"]["state"]) == (None, "unknown")
 
 
+def test_the_recorder_runs_before_a_harness_that_sends_telemetry(cli, harness, ledger):
+    harness.plays("claude", ("find_recorder",), result_line("s1"))
+    cli("run", "--adapter", "claude-code", "Go")
+    assert Path("recorder_answered").exists()
+
+
+def test_a_recorder_that_cannot_start_does_not_stop_the_run(cli, harness, ledger):
+    (ledger.root / "resident.lock").mkdir()
+    harness.plays("claude", result_line("s1"))
+    ran = cli("run", "--adapter", "claude-code", "--json", "Go")
+    (ledger.root / "resident.lock").rmdir()
+    assert ran.json()["outcome"] == "succeeded"
+    assert "tokens may be missing" in ran.err
+
+
 def test_cursor_is_marked_as_not_run_and_has_no_tokens(cli, harness, ledger):
     delivered = deliveries(capture("cursor", "cli_partial_hooks"))
     session = delivered[0]["envelope"]["conversation_id"]

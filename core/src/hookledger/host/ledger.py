@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _DRAIN_AT_BYTES = 256 * 1024
 _FOLLOW_SECONDS = 0.2
+_START_SECONDS = 5
 
 
 class Ledger:
@@ -190,6 +191,12 @@ class Ledger:
                 problem = "several open sessions match" if found else "no open session matches"
                 raise UsageError(f"{problem} {session_id!r}; see `hookledger sessions`")
             self._recorder.decide(transaction, "end", {"session_id": found.pop()})
+
+    def start_recorder(self) -> None:
+        """Start the resident recorder ahead of the first hook, and wait until it answers."""
+        from hookledger.resident import remote
+
+        remote.start(self._layout, _START_SECONDS)
 
     def drain(self) -> None:
         """Append all that was acknowledged, and seal what is due. Every reader does this first."""

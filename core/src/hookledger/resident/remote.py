@@ -68,10 +68,10 @@ def probe(layout: Layout) -> int | None:
     return answer if isinstance(answer, int) else None
 
 
-def start(layout: Layout) -> None:
+def start(layout: Layout, patience_s: float = _PATIENCE_S) -> None:
     """Start the recorder unless one lives, and wait until it answers."""
     layout.require()
-    deadline = time.monotonic() + _PATIENCE_S
+    deadline = time.monotonic() + patience_s
     # The first recorder that we meet may be one that is just leaving.
     for _ in range(2):
         spawn(layout)

@@ -16,7 +16,8 @@ class WorkflowAdapter:
 
     A run gets its receipt from the event adapter with the same `id`. `contract.captured` is false
     if the harness was never run. `late_s` is how long a receipt waits, once the harness has exited,
-    for tokens that are still missing.
+    for tokens that are still missing. If it is set, the resident recorder, which receives them, is
+    started before the launch.
     """
 
     id: str = field(validator=matches_re(r"[a-z][a-z0-9-]{0,39}"))

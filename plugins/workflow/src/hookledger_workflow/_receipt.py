@@ -8,6 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from hookledger import Cursor, Ledger, LedgerError, SpanKind, StaleCursorError, Tree, format_time
+from hookledger.terminal import warn
 from hookledger_reports import Reports, Totals
 from hookledger_workflow._declaration import WorkflowAdapter
 from hookledger_workflow._join import event_adapter_for
@@ -60,6 +61,14 @@ def _unreadable(error: Exception) -> Receipt:
     return Receipt(reason="ledger_unreadable", message=str(error))
 
 
+def _start_receiving(ledger: Ledger) -> None:
+    """A short run can send its telemetry before a recorder that its first hook starts listens."""
+    try:
+        ledger.start_recorder()
+    except (LedgerError, OSError) as error:
+        warn(f"the receipt's tokens may be missing: {error}")
+
+
 class Meter:
     """Make one just before the launch."""
 
@@ -72,6 +81,8 @@ class Meter:
             self._cursor = None if self._obstacle else ledger.head()
         except (LedgerError, OSError) as error:
             self._obstacle = _unreadable(error)
+        if workflow_adapter.late_s and not self._obstacle:
+            _start_receiving(ledger)
         self._launched_at = format_time(time.time_ns() // 1_000_000)
 
     def receipt(self, native_session: str | None, is_hurried: Callable[[], bool]) -> Receipt:

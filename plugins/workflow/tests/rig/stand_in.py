@@ -34,6 +34,13 @@ class Steps:
                 ledger.record(event_adapter, delivery["envelope"], env=delivery.get("env"))
                 time.sleep(0.01)
 
+    def find_recorder(self):
+        from hookledger.ledger.layout import Layout
+        from hookledger.resident import remote
+
+        if remote.probe(Layout(None)):
+            self.touch("recorder_answered")
+
     def spawn(self, stubborn=False, **options):
         code = SLEEPER.format("SIG_IGN" if stubborn else "SIG_DFL")
         child = subprocess.Popen([sys.executable, "-uc", code], stdout=subprocess.PIPE, **options)
