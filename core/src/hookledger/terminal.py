@@ -13,7 +13,16 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-__all__ = ["console", "print_json", "print_json_lines", "printable", "progress", "table", "warn"]
+__all__ = [
+    "console",
+    "plural",
+    "print_json",
+    "print_json_lines",
+    "printable",
+    "progress",
+    "table",
+    "warn",
+]
 
 _QUICK_WORK_S = 0.5
 
@@ -35,6 +44,11 @@ def table(*headings: str) -> "Table":
         else:
             made.add_column(heading, overflow="fold")
     return made
+
+
+def plural(number: int, noun: str) -> str:
+    """A count and its noun, as in `1 row` and `1,200 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def warn(message: str) -> None:

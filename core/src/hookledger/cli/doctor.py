@@ -7,11 +7,10 @@ from rich.table import Table
 from rich.text import Text
 
 from hookledger.cli import checks
-from hookledger.cli.wording import counted
 from hookledger.host.ledger import Ledger
 from hookledger.ledger.layout import Layout
 from hookledger.ledger.refusals import clear_refusals, read_refusals
-from hookledger.terminal import console, print_json, printable, progress
+from hookledger.terminal import console, plural, print_json, printable, progress
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,5 +56,5 @@ def run(args: Namespace, ledger: Ledger) -> int:
         rendered = Text.assemble(*((part.text, part.style or "") for part in line))
         rendered.rstrip()
         out.print(rendered)
-    print(f"\n{counted(problems, 'problem') if problems else 'No problem'} found.")
+    print(f"\n{plural(problems, 'problem') if problems else 'No problem'} found.")
     return 1 if problems else 0

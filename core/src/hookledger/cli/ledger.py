@@ -8,7 +8,6 @@ from typing import Any
 
 from attrs import asdict
 
-from hookledger.cli.wording import counted
 from hookledger.contract.clock import LATEST_MS, format_time
 from hookledger.contract.errors import LedgerError, UsageError
 from hookledger.contract.schema import Schema
@@ -22,7 +21,7 @@ from hookledger.ledger.transaction import create_root
 from hookledger.recording import pruning
 from hookledger.recording.recorder import Recorder
 from hookledger.resident import remote
-from hookledger.terminal import print_json, printable, progress
+from hookledger.terminal import plural, print_json, printable, progress
 
 _MAX_SCHEMA_BYTES = 1024 * 1024
 
@@ -100,7 +99,7 @@ def _status(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
         "candidate": f"{status.epoch_id}, a candidate; run `hookledger ledger activate`",
         "empty": "none; run `hookledger init`",
     }
-    segments = counted(len(control.segments), "segment")
+    segments = plural(len(control.segments), "segment")
     shown = {
         "root": ledger.root,
         "epoch": epochs[state],
@@ -164,10 +163,10 @@ def _prune(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
     with progress("Pruning"), recorder.exclusive() as transaction:
         done = pruning.prune(transaction, before_ms, dry_run=args.dry_run)
     before, verb = format_time(before_ms), "Would prune" if args.dry_run else "Pruned"
-    amount = f"{counted(done.sessions, 'session')}, {counted(done.rows, 'row')}"
+    amount = f"{plural(done.sessions, 'session')}, {plural(done.rows, 'row')}"
     lines = [f"{verb} {amount}, from before {before}."]
     if done.sessions_kept:
-        kept = counted(done.sessions_kept, "earlier session")
+        kept = plural(done.sessions_kept, "earlier session")
         lines.append(f"Kept whole: {kept}, still open or with later work.")
     return {"before": before, "dry_run": args.dry_run, **asdict(done)}, lines
 
@@ -189,12 +188,12 @@ def _recover(args: Namespace, ledger: Ledger, recorder: Recorder) -> Said:
         return asdict(done), ["Nothing is damaged."]
     lines = [f"Quarantined {recorder.layout.quarantine / name}" for name in done.quarantined]
     lines.append(
-        f"Recovered all but {counted(done.lost_rows, 'row')}, so reports are marked incomplete."
+        f"Recovered all but {plural(done.lost_rows, 'row')}, so reports are marked incomplete."
         if done.lost_rows
         else "Recovered. No row is lost."
     )
     if done.generations_closed:
-        lines.append(f"Closed what was left open in {counted(done.generations_closed, 'session')}.")
+        lines.append(f"Closed what was left open in {plural(done.generations_closed, 'session')}.")
     if done.keys_lost:
         remote.stop(recorder.layout)  # it holds the lost key; the next hook starts another
         lines.append("Both key files were lost, so open sessions go on as new ones.")

@@ -4,14 +4,13 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from typing import NamedTuple
 
-from hookledger.cli.wording import counted
 from hookledger.contract.errors import DamageError
 from hookledger.host.ledger import Ledger
 from hookledger.ledger import verify
 from hookledger.ledger.chain import DAMAGED, PRUNED, rows_in
 from hookledger.ledger.control import read_control
 from hookledger.ledger.layout import Layout
-from hookledger.terminal import print_json, printable, progress, warn
+from hookledger.terminal import plural, print_json, printable, progress, warn
 
 
 class _Counts(NamedTuple):
@@ -40,11 +39,11 @@ def run(args: Namespace, ledger: Ledger) -> int:
         print("\n".join(found))
     else:
         rows, segments, pruned, lost = _counts(layout)
-        print(f"The ledger is sound: {counted(rows, 'row')} in {counted(segments, 'segment')}.")
+        print(f"The ledger is sound: {plural(rows, 'row')} in {plural(segments, 'segment')}.")
         if pruned:
-            print(f"Pruned: {counted(pruned, 'row')}.")
+            print(f"Pruned: {plural(pruned, 'row')}.")
         if lost:
-            print(f"Lost to damage: {counted(lost, 'row')}, so reports are incomplete.")
+            print(f"Lost to damage: {plural(lost, 'row')}, so reports are incomplete.")
     if found:
         warn("the ledger is damaged; run `hookledger ledger recover`")
     return 1 if found else 0

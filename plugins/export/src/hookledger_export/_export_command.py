@@ -4,7 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any
 
 from hookledger import Ledger, UsageError
-from hookledger.terminal import console, print_json, printable, progress, table
+from hookledger.terminal import console, plural, print_json, printable, progress, table
 from hookledger_export._arguments import hide_addresses
 from hookledger_export._backlog import Progress
 from hookledger_export._csv import STANDARD_OUTPUT, export_csv
@@ -88,20 +88,14 @@ def _csv(args: Namespace, ledger: Ledger, update: Progress) -> dict[str, Any]:
     return {"destination": shown, **account}
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _print_account(account: dict[str, Any], *, in_full: bool, stderr: bool) -> None:
     out, left_out = console(stderr=stderr), account["left_out"]
-    what = (
-        f"{_counted(account['spans'], 'span')} of {_counted(account['generations'], 'generation')}"
-    )
+    what = f"{plural(account['spans'], 'span')} of {plural(account['generations'], 'generation')}"
     done = f"Exported {what}" if account["spans"] else "Nothing new to export"
     out.print(f"{done} to {account['destination']}.", soft_wrap=True)
     if not in_full:
         if left_out:
-            out.print(f"Held back until sealed: {_counted(len(left_out), 'generation')}.")
+            out.print(f"Held back until sealed: {plural(len(left_out), 'generation')}.")
         return
     if account["strata"]:
         strata = table("Adapter", "Capability digest", ">Generations", ">Spans")
@@ -110,7 +104,7 @@ def _print_account(account: dict[str, Any], *, in_full: bool, stderr: bool) -> N
             strata.add_row(one["adapter"], one["capability_digest"], *figures)
         out.print("", strata)
     if left_out:
-        out.print(f"\nLeft out: {_counted(len(left_out), 'generation')}")
+        out.print(f"\nLeft out: {plural(len(left_out), 'generation')}")
         for one in left_out:
             reasons = ", and ".join(_REASONS[reason] for reason in one["reasons"])
             out.print(f"{one['generation_id']} {reasons}", soft_wrap=True)

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from hookledger import Observation, State
+from hookledger.terminal import plural
 
 UNKNOWN = "?"
 NOTHING = "-"
@@ -41,10 +42,6 @@ def count(number: int) -> str:
 
 def dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def known(seen: Observation[Any], shown: Callable[[Any], str] = duration) -> str:

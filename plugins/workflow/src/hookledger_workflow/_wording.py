@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from hookledger import Observation, State
+from hookledger.terminal import plural
 from hookledger_reports import Tokens, Totals
 from hookledger_workflow._receipt import Receipt
 
@@ -32,15 +33,12 @@ def _known(seen: Observation[Any], shown: Callable[[Any], str]) -> str:
 
 
 def _work(totals: Totals) -> str:
-    def counted(number: int, noun: str) -> str:
-        return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
     failed = f" ({totals.failed_calls:,} failed)" if totals.failed_calls else ""
     parts = (
         # A harness may show no turns when it is headless.
-        totals.turns and counted(totals.turns, "turn"),
-        counted(totals.tool_calls, "tool call") + failed,
-        totals.subagents and counted(totals.subagents, "subagent"),
+        totals.turns and plural(totals.turns, "turn"),
+        plural(totals.tool_calls, "tool call") + failed,
+        totals.subagents and plural(totals.subagents, "subagent"),
     )
     return ", ".join(part for part in parts if part)
 

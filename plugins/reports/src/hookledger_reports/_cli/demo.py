@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from hookledger import Ledger, LedgerError, UsageError
-from hookledger.terminal import print_json
+from hookledger.terminal import plural, print_json
 from hookledger_reports import Reports, Session
 from hookledger_reports._cli import options, report, sessions, show
 from hookledger_reports._cli.page import QUIET, STRONG, Page
-from hookledger_reports._format import plural, short_id
+from hookledger_reports._format import short_id
 
 # An adapter that has no fixture by any of these names is shown by its first.
 _SCENARIOS = ("basic", "permission_allowed", "subagent_parallel", "failing_tool")

@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import chain
 
 from hookledger import Ledger, UsageError
-from hookledger.terminal import print_json
+from hookledger.terminal import plural, print_json
 from hookledger_reports import SessionDetail
 from hookledger_reports._cli import options, waterfall, wording
 from hookledger_reports._cli.page import STRONG, Page, text
 from hookledger_reports._cli.report import draw_time
-from hookledger_reports._format import moment, plural, short_id
+from hookledger_reports._format import moment, short_id
 
 _MOST_SPANS = 200
 

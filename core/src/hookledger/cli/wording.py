@@ -1,5 +1,0 @@
-"""Words that several commands share."""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
