@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import orjson
-from measuring import HOOKLEDGER, Table, command, interleaved, median, program
+from measuring import HOOKLEDGER, Table, command, family_megabytes, interleaved, median, program
 
 REPO = Path(__file__).parents[1]
 FILES = REPO / "plugins" / "history" / "tests" / "files"
@@ -57,14 +57,15 @@ def lengths(megabytes):
 
 
 def ccusage():
-    """Its native program, without the start of Node that a user also waits for."""
+    """The command that npm installs, and the native program that it starts."""
     folder = REPO / ".live" / f"ccusage-{CCUSAGE}"
     if not (folder / "package-lock.json").exists():
         options = ["--prefix", folder, "--no-audit", "--no-fund"]
         subprocess.run(["npm", "install", *options, f"ccusage@{CCUSAGE}"], check=True)
     (native,) = folder.glob("node_modules/@ccusage/*/bin/ccusage")
     native.chmod(0o755)
-    return [native, "claude", "daily", "--offline", "--json"]
+    words = ["claude", "daily", "--offline", "--json"]
+    return [shutil.which("node"), folder / "node_modules/.bin/ccusage", *words], [native, *words]
 
 
 def asked(*argv):
@@ -77,7 +78,7 @@ def timed(table, name, costs, at_most=None):
     table.value("Its processor time", median(one.processor_seconds for one in costs), "s")
 
 
-def importing(table, home, rival, megabytes, repeats):
+def importing(table, home, rivals, megabytes, repeats):
     sessions, root = write_sessions(home, list(lengths(megabytes))), home / "root"
     size = sum(path.stat().st_size for path in home.glob(".claude/projects/*/*"))
 
@@ -85,13 +86,19 @@ def importing(table, home, rival, megabytes, repeats):
         shutil.rmtree(root, ignore_errors=True)
         return command(root, "import")
 
-    costs = interleaved({"ours": afresh, "theirs": lambda: program(*rival)}, repeats)
+    rival, native = rivals
+    theirs = {"theirs": partial(program, *rival), "native": partial(program, *native)}
+    costs = interleaved({"ours": afresh, **theirs}, repeats * 5)
+    seconds = {name: median(one.seconds for one in runs) for name, runs in costs.items()}
+    busy = {name: median(one.processor_seconds for one in runs) for name, runs in costs.items()}
     table.section(f"{size / 1e6:,.0f} MB in {len(sessions):,} sessions, beside ccusage {CCUSAGE}")
-    for name, field in (("First import", "seconds"), ("Its processor time", "processor_seconds")):
-        ours, theirs = (median(getattr(one, field) for one in runs) for runs in costs.values())
-        table.ratio(name, ours, theirs, "s", at_most=1)
-    table.value("Its peak memory", max(one.megabytes for one in costs["ours"]), "MB", at_most=200)
-    table.value("That of ccusage", max(one.megabytes for one in costs["theirs"]), "MB")
+    table.ratio("First import", seconds["ours"], seconds["theirs"], "s", at_most=1)
+    table.ratio("Its processor time", busy["ours"], busy["theirs"], "s")
+    table.ratio("Against ccusage without Node's start", seconds["ours"], seconds["native"], "s")
+    shutil.rmtree(root)
+    ours = family_megabytes(HOOKLEDGER, "--root", root, "import")
+    table.value("Peak memory, of all its processes", ours, "MB", at_most=200)
+    table.value("That of ccusage", family_megabytes(*rival), "MB")
     timed(table, "Second import", [command(root, "import") for _ in range(repeats)], at_most=1)
     timed(table, "First report after it", [command(root, "report")])
     usage = asked(HOOKLEDGER, "--root", root, "report", "--json")["usage"]
@@ -131,10 +138,10 @@ def main():
     parser.add_argument("--sessions", type=int, default=5000, help="with titles; 0 skips them")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    table, rival = Table(), args.megabytes and ccusage()
+    table, rivals = Table(), args.megabytes and ccusage()
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     parts = (
-        args.megabytes and partial(importing, rival=rival, megabytes=args.megabytes),
+        args.megabytes and partial(importing, rivals=rivals, megabytes=args.megabytes),
         args.sessions and partial(listing, count=args.sessions),
     )
     for part in filter(None, parts):

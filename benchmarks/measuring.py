@@ -6,8 +6,12 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 BARE_PYTHON = [sys.executable, "-I", "-S", "-c", "pass"]
 HOOKLEDGER = str(Path(sys.executable).with_name("hookledger"))
@@ -41,6 +45,19 @@ def program(*argv, codes=(0,)):
         raise RuntimeError(f"{argv} exited with {code}: {done.stderr}")
     megabytes = int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
     return Cost(float(seconds), megabytes, float(busy))
+
+
+def family_megabytes(*argv):
+    """The sum of the peaks of a program and its children. Watching slows it, so it is not timed."""
+    parent, peaks = psutil.Popen(argv, stdout=subprocess.DEVNULL), Counter()
+    while parent.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            for one in (parent, *parent.children(recursive=True)):
+                peaks[one.pid] = max(peaks[one.pid], one.memory_info().rss)
+        time.sleep(0.005)
+    if parent.returncode:
+        raise RuntimeError(f"{argv} exited with {parent.returncode}")
+    return peaks.total() / 1e6
 
 
 def _piped(argv, payload):

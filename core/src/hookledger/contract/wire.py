@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 from cattrs import Converter
 
 from hookledger.contract.observation import Attestation, Confidence, Observation, State
+from hookledger.contract.scalars import Count, Id
 
 T = TypeVar("T")
+_COLUMNS = (tuple[Count, ...], tuple[Id, ...])
 
 _converter = Converter(
     omit_if_default=True, detailed_validation=False, unstruct_collection_overrides={tuple: list}
@@ -17,6 +19,8 @@ _converter = Converter(
 _converter.register_unstructure_hook_func(
     lambda kind: isinstance(kind, type) and issubclass(kind, StrEnum), str
 )
+# An import's columns are long, and JSON has their items as they are.
+_converter.register_unstructure_hook_func(lambda kind: kind in _COLUMNS, list)
 
 
 def _unstructure_observation(observation: Observation[Any]) -> dict[str, Any]:

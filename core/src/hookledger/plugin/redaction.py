@@ -1,12 +1,14 @@
 """Turns native ids, paths and content into what may be kept."""
 
-import hmac
 import json
 import posixpath
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 
 from attrs import frozen
+
+from hookledger.contract.digests import keyed_digest, text_digest
 
 _canonical = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode
 
@@ -32,10 +34,6 @@ class Folder:
     name: str | None = None
 
 
-def keyed_digest(key: bytes, data: bytes) -> str:
-    return hmac.digest(key, data, "sha256")[:12].hex()
-
-
 def _encoded(value: object) -> bytes:
     return (value if isinstance(value, str) else _canonical(value)).encode("utf-8", "surrogatepass")
 
@@ -53,22 +51,17 @@ class Redactor:
 
     def __init__(self, key: bytes, *, keep_project_name: bool = True) -> None:
         self._key = key
-        # A copy of it takes half the time of keying a new one.
-        self._keyed = hmac.new(key, digestmod="sha256")
         self._keep_project_name = keep_project_name
-        # A session's id and folder come with each of its deliveries.
-        self._recent = lru_cache(maxsize=512)(self._digest)
-
-    def _digest(self, value: object) -> Fingerprint:
-        keyed = self._keyed.copy()
-        keyed.update(_encoded(value))
-        return Fingerprint(keyed.hexdigest()[:24])
 
     def fingerprint(self, *parts: object) -> Fingerprint:
         """Fingerprint one JSON value, or several as one."""
         value = parts[0] if len(parts) == 1 else parts
-        is_short = isinstance(value, str) and len(value) < 256
-        return self._recent(value) if is_short else self._digest(value)
+        return Fingerprint(keyed_digest(self._key, _encoded(value)))
+
+    @property
+    def digest(self) -> Callable[[str], str]:
+        """Gives a text's fingerprint as plain text. Another process unpickles this quickly."""
+        return partial(text_digest, self._key)
 
     def content(self, value: object) -> Content | None:
         if value is None:

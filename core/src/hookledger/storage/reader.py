@@ -71,9 +71,7 @@ class Reader:
         seq, digest, start = segment.first_seq - 1, segment.hash_before, 0
         if after_seq >= segment.first_seq:
             seq, digest, start = _resume_point(data, after_seq) or (seq, digest, start)
-        declared = self._restored | {
-            one.generation_id: one for one in segments.declarations(data[:start])
-        }
+        declared, is_whole = dict[str, Generation](), False
         # A row is given out once the next link vouches for it, since anyone can redo one hash.
         held: Row | None = None
         revision, loads = self.control.cursor_revision, orjson.loads
@@ -90,6 +88,11 @@ class Reader:
                 seq, digest, generation_id = row["seq"], row["hash"], row.get("generation_id")
                 if row["type"] == "generation.declared":
                     declared[generation_id] = from_json(row["payload"], Generation)
+                elif generation_id and generation_id not in declared and not is_whole:
+                    earlier = {
+                        one.generation_id: one for one in segments.declarations(data[:start])
+                    }
+                    declared, is_whole = self._restored | earlier | declared, True
                 generation = declared[generation_id] if generation_id else None
             except (AttributeError, KeyError, TypeError, ValueError):
                 raise segments.damage(segment, "the row is malformed", number) from None

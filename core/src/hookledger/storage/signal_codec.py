@@ -27,13 +27,28 @@ def _integer(value: float) -> int:
     return round(value)
 
 
+def _fingerprints(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(values if {*map(type, values)} == {Fingerprint} else map(_fingerprint, values))
+
+
+def _integers(values: tuple[int, ...]) -> tuple[int, ...]:
+    is_plain = {*map(type, values)} == {int} and -LATEST_MS <= min(values) <= max(
+        values
+    ) <= LATEST_MS
+    return tuple(values if is_plain else map(_integer, values))
+
+
 _converter = Converter(omit_if_default=True, detailed_validation=False)
 _converter.register_unstructure_hook(str, lambda text: printable(text[:MAX_NAME_CHARS]))
 _converter.register_unstructure_hook(Fingerprint, _fingerprint)
 _converter.register_unstructure_hook(int, _integer)
-# An import's columns are long, and JSON has their items as they are.
+# An import's columns are long, so each is checked whole, and JSON has their items as they are.
+_converter.register_unstructure_hook_func(lambda kind: kind == tuple[int, ...], _integers)
+_converter.register_unstructure_hook_func(
+    lambda kind: kind == tuple[Fingerprint, ...], _fingerprints
+)
 _converter.register_structure_hook_func(
-    lambda kind: kind == tuple[int, ...], lambda column, _: tuple(column)
+    lambda kind: kind in (tuple[int, ...], tuple[Fingerprint, ...]), lambda column, _: tuple(column)
 )
 _converter.register_unstructure_hook(float, float)
 _converter.register_unstructure_hook(bool, bool)

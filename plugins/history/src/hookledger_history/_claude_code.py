@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -76,7 +75,6 @@ class _Named(Struct, rename="camel"):
 
 
 _decode, _decode_named = decoder(_Row), decoder(_Named)
-_origin = lru_cache(64)(Origin)
 
 
 def _roots() -> list[str]:
@@ -96,9 +94,16 @@ def usage_files() -> list[File]:
 
 
 def read(lines: Lines, carried: Carried) -> Iterator[Request]:
+    last = _Row()
+
     def reply(line: bytes) -> Request | None:
+        nonlocal last
         row = _decode(line)
         if row.type != "assistant" or row.message is None:
+            return None
+        # Each block of a reply has a row of its own, which mostly adds nothing but a later time.
+        last.timestamp, last, before = row.timestamp, row, last
+        if row == before:
             return None
         return _request(row, row.message, row.request_id, row.message.model, row.is_sidechain)
 
@@ -135,7 +140,7 @@ def _request(
     return Request(
         identity if request_id else f"{identity} {usage.input_tokens} {read} {written}",
         request_id or None,
-        _origin(session, row.cwd, branch, row.version),
+        Origin(session, row.cwd, branch, row.version),
         to_ms(row.timestamp),
         model,
         sent,

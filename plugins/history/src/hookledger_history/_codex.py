@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from hookledger import LedgerError
 from hookledger_history._codex_limits import windows_in
@@ -163,7 +164,7 @@ class _Rollout:
         return Request(
             identity,
             said.response_id or None,
-            origin if session == origin.session else origin._replace(session=session),
+            origin if session == origin.session else replace(origin, session=session),
             to_ms(row.timestamp),
             said.model or self._carried.model,
             used.input_tokens,

@@ -1,8 +1,8 @@
 """What the module of each harness's files provides."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, NamedTuple, Protocol
 
 from msgspec import Meta, Struct
@@ -11,20 +11,22 @@ from hookledger_history._lines import Lines
 
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Moment = Annotated[datetime, Meta(tz=True)]
+_EPOCH, _MS = datetime.fromtimestamp(0, UTC), timedelta(milliseconds=1)
 _YEAR_2200_MS = 7_258_118_400_000
 
 
-class Origin(NamedTuple):
+class Origin(Struct, gc=False, array_like=True, frozen=True):
     session: str
     folder: str | None
     branch: str | None
     version: str | None
 
 
-class Request(Struct, gc=False):
+class Request(Struct, gc=False, array_like=True):
     """`id` is the same in every copy of it. `live_id` is what live recording knows it by.
 
-    `input` includes the cache. One that is not `complete` may have had more output.
+    Both become fingerprints once the copies are sorted out. `input` includes the cache. One that
+    is not `complete` may have had more output.
     """
 
     id: str
@@ -47,6 +49,21 @@ class Request(Struct, gc=False):
     def rank(self) -> tuple[int, bool, bool]:
         """Of the rows of one request, the fullest counts, and of equals, the original."""
         return self.input + self.output, not self.is_copy, not self.by_subagent
+
+    @property
+    def likeness(self) -> object:
+        """Requests are alike if they share a model and the like, and lack the same fields."""
+        return (
+            self.model,
+            self.tier,
+            self.by_subagent,
+            self.complete,
+            self.live_id is None,
+            self.cache_read is None,
+            self.cache_write is None,
+            self.cache_write_1h is None,
+            self.reasoning is None,
+        )
 
 
 class Echo(NamedTuple):
@@ -79,6 +96,16 @@ class Carried(Struct, omit_defaults=True):
     is_past_replay: bool = False
 
 
+class Place(Struct):
+    """`seam` fingerprints the bytes before `offset`, to show a file that was rewritten."""
+
+    size: int
+    mtime_ns: int
+    offset: int
+    seam: str
+    carried: Carried
+
+
 class File(NamedTuple):
     """`name` stays the same when the harness moves or compresses it."""
 
@@ -92,11 +119,14 @@ class Reopening(NamedTuple):
     argv: tuple[str, ...]
 
 
+Read = Callable[[Lines, Carried], Iterable[Request | Echo | Reading]]
+
+
 class Files(Protocol):
+    read: Read
+
     def usage_files(self) -> list[File]:
         """Originals before their copies, as far as can be told."""
-
-    def read(self, lines: Lines, carried: Carried) -> Iterable[Request | Echo | Reading]: ...
 
     def sessions(self) -> dict[str, str]:
         """The path of each session's file, by the harness's own id."""
@@ -107,7 +137,7 @@ class Files(Protocol):
 
 
 def to_ms(moment: datetime) -> int:
-    if not 0 <= (ms := round(moment.timestamp() * 1000)) < _YEAR_2200_MS:
+    if not 0 <= (ms := (moment - _EPOCH) // _MS) < _YEAR_2200_MS:
         raise ValueError("the time is out of range")
     return ms
 

@@ -3,29 +3,32 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from heapq import nlargest
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from hookledger import Ledger, format_time
-from hookledger.plugin import find_repository
-from hookledger_history._harness import Carried, Echo, File, Reading, Request
-from hookledger_history._known import Known, Place
-from hookledger_history._lines import UNREADABLE, Lines
+from hookledger.plugin import Fingerprint, find_repository
+from hookledger_history._harness import File, Place, Reading, Request
+from hookledger_history._helpers import read_all
+from hookledger_history._known import Known
 from hookledger_history._normalizer import NUMBERS
+from hookledger_history._reading import Contents, Reader, merge
 from hookledger_history.plugin import History
 
 # These bound the memory, the work that an interrupt loses, and the size of a row.
 _REQUESTS_A_BATCH = 10_000
 _REQUESTS_A_DELIVERY = 500
-_SEAM_BYTES = 64
+# Batches grow from this, so that recording need not wait long for the first.
+_FIRST_BATCH = 2000
 # Enough to tell the present pace
 _LATEST_READINGS = 50
-_SHARED, _COLUMNS = ("model", "tier", "by_subagent", "complete"), ("id", "live_id", *NUMBERS)
+_SHARED, _IDS = ("model", "tier", "by_subagent", "complete"), ("id", "live_id")
 
 
 @dataclass
@@ -51,7 +54,6 @@ class Importer:
     ) -> None:
         self._ledger, self._known, self._history = ledger, known, history
         self._since_ms, self._dry_run = since_ms, dry_run
-        self._fingerprint = ledger.redactor.fingerprint
         self._found: dict[str, Request] = {}
         self._echoes: list[str] = []
         self._readings: list[Reading] = []
@@ -61,58 +63,40 @@ class Importer:
         self.tally = Tally()
 
     def run(self, found: list[File], progress: Callable[[int, int], None]) -> None:
-        files = {self._fingerprint(one.name): one for one in found}
+        digest = self._ledger.redactor.digest
+        files = {digest(one.name): one for one in found}
         places = self._known.places(self._history.id)
         self._known.drop_places(places.keys() - files.keys())
         changed = [(key, one) for key, one in files.items() if _has_changed(one, places.get(key))]
         self.tally.files, self.tally.files_read = len(files), len(changed)
-        done, total, waiting = 0, sum(file.stat.st_size for _, file in changed), 0
-        for key, file in changed:
-            try:
-                self._read(key, file, places.get(key))
-            except FileNotFoundError:
-                pass
-            except UNREADABLE as error:
-                cause = getattr(error, "strerror", None) or "it is damaged"
-                self.tally.unreadable.append(f"{file.path} ({cause})")
-            if len(self._found) - waiting >= _REQUESTS_A_BATCH:
-                self._deliver(is_last=False)
-                waiting = len(self._found)
-            progress(done := done + file.stat.st_size, total)
+        reader = Reader(self._history.files().read, digest)
+        done, total = 0, sum(file.stat.st_size for _, file in changed)
+        waiting, batch = 0, _FIRST_BATCH
+        with closing(read_all(reader, [(file, places.get(key)) for key, file in changed])) as read:
+            for (key, file), contents in zip(changed, read, strict=True):
+                self._take(key, file, contents)
+                if len(self._found) - waiting >= min(batch, _REQUESTS_A_BATCH):
+                    self._deliver(is_last=False)
+                    waiting, batch = len(self._found), batch * 2
+                progress(done := done + file.stat.st_size, total)
         self._deliver(is_last=True)
 
-    def _seam(self, path: str, offset: int) -> str:
-        with open(path, "rb", 0) as file:
-            file.seek(start := max(offset - _SEAM_BYTES, 0))
-            return str(self._fingerprint(file.read(offset - start).hex(), path.endswith(".zst")))
-
-    def _read(self, key: str, file: File, place: Place | None) -> None:
-        lines, carried, has_copies = Lines(file.path), Carried(), False
-        if place and place.seam == self._seam(file.path, place.offset):
-            lines.offset, carried = place.offset, replace(place.carried)
-        for one in self._history.files().read(lines, carried):
-            if isinstance(one, Echo):
-                self._echoes.append(one.id)
-            elif isinstance(one, Reading):
-                self._readings.append(one)
-            elif (other := self._found.get(one.id)) is None or one.rank > other.rank:
-                self._found[one.id] = one
-                has_copies |= one.is_copy
-            elif one.complete and one.rank == other.rank:
-                other.complete = True
-        self.tally.lines_skipped += lines.skipped
-        seam = self._seam(file.path, lines.offset)
-        place = Place(file.stat.st_size, file.stat.st_mtime_ns, lines.offset, seam, carried)
-        (self._places_with_copies if has_copies else self._places)[key] = place
+    def _take(self, key: str, file: File, contents: Contents) -> None:
+        has_copies = merge(self._found, contents.requests)
+        self._echoes += contents.echoes
+        self._readings += contents.readings
+        self.tally.lines_skipped += contents.skipped
+        if contents.problem:
+            self.tally.unreadable.append(f"{file.path} ({contents.problem})")
+        if contents.place:
+            (self._places_with_copies if has_copies else self._places)[key] = contents.place
 
     def _deliver(self, *, is_last: bool) -> None:
         known, found = self._known, self._found
         self._found = {key: one for key, one in found.items() if one.is_copy and not is_last}
-        known.leave_out(map(self._fingerprint, self._echoes))
+        known.leave_out(self._echoes)
         known.catch_up()
-        ready = {
-            self._fingerprint(key): one for key, one in found.items() if key not in self._found
-        }
+        ready = {key: one for key, one in found.items() if key not in self._found}
         new = self._new(ready)
         self.tally.sessions |= new.keys()
         if self._dry_run:
@@ -132,10 +116,10 @@ class Importer:
         if not self._dry_run:
             known.commit()
 
-    def _new(self, ready: dict[Any, Request]) -> dict[str, list[Request]]:
+    def _new(self, ready: dict[str, Request]) -> dict[str, list[Request]]:
         """By session, the requests that the ledger lacks, or has with fewer tokens."""
         known, tally = self._known, self.tally
-        left_out, imported = known.left_out(ready), known.imported(ready)
+        left_out, imported = known.left_out(ready), known.imported(ready.keys())
         early, live = [], []
         by_session: dict[str, dict[str, Request]] = defaultdict(dict)
         for key, one in ready.items():
@@ -175,17 +159,12 @@ class Importer:
         """Where either side has no key, all in the time of live requests are taken for those."""
         if not self._known.has_live():
             return []
-        join_keys = {
-            key: key if one.live_id == one.id else self._fingerprint(one.live_id)
-            for key, one in requests.items()
-            if one.live_id
-        }
-        live = self._known.live(join_keys.values())
+        live = self._known.live(one.live_id for one in requests.values() if one.live_id)
         stretches = self._known.stretches(self._ledger.session_id(session))
         return [
             key
             for key, one in (requests.items() if live or stretches else ())
-            if join_keys.get(key) in live
+            if one.live_id in live
             or any(
                 one.at_ms in time for has_keys, time in stretches if not (has_keys and one.live_id)
             )
@@ -195,10 +174,8 @@ class Importer:
         """A request that came live between our look at the ledger and our own rows counts twice."""
         envelopes = []
         for session, requests in new.items():
-            by_key: dict[str, Request] = {self._fingerprint(one.id): one for one in requests}
-            if twice := self._recorded_live(session, by_key):
-                withdrawn = [by_key[key].id for key in twice]
-                envelopes.append({"session": session, "withdrawn": withdrawn})
+            if twice := self._recorded_live(session, {one.id: one for one in requests}):
+                envelopes.append({"session": session, "withdrawn": [*map(Fingerprint, twice)]})
         self._record(envelopes)
 
     def _record_limits(self) -> None:
@@ -222,25 +199,26 @@ def _has_changed(file: File, place: Place | None) -> bool:
 
 def _envelopes(requests: list[Request]) -> Iterator[dict[str, Any]]:
     """One session's requests, a branch at a time. Its project is where it began."""
-    requests.sort(key=lambda one: one.at_ms)
+    requests.sort(key=attrgetter("at_ms"))
     first = requests[0].origin
     if first.folder and (repository := find_repository(first.folder)):
-        first = first._replace(folder=repository.folder)
-    for branch, group in groupby(requests, lambda one: one.origin.branch):
+        first = replace(first, folder=repository.folder)
+    for branch, group in groupby(requests, attrgetter("origin.branch")):
         rest = list(group)
         for start in range(0, len(rest), _REQUESTS_A_DELIVERY):
             own = list(_in_columns(rest[start : start + _REQUESTS_A_DELIVERY]))
-            yield {**first._asdict(), "branch": branch, "requests": own}
+            yield {**asdict(first), "branch": branch, "requests": own}
 
 
 def _in_columns(requests: list[Request]) -> Iterator[dict[str, Any]]:
-    """Requests are alike if they share a model and the like, and lack the same fields."""
-    shared_by, row_of = attrgetter(*_SHARED), attrgetter(*_COLUMNS)
     alike = defaultdict(list)
     for one in requests:
-        row = row_of(one)
-        alike[shared_by(one), tuple(map(type, row))].append(row)
-    for (shared, _), rows in alike.items():
-        columns = zip(_COLUMNS, zip(*rows, strict=True), strict=True)
-        known = {name: column for name, column in columns if column[0] is not None}
-        yield dict(zip(_SHARED, shared, strict=True)) | known
+        alike[one.likeness].append(one)
+    for rows in alike.values():
+        shared = {name: getattr(rows[0], name) for name in _SHARED}
+        known = (name for name in (*_IDS, *NUMBERS) if getattr(rows[0], name) is not None)
+        columns = {name: map(attrgetter(name), rows) for name in known}
+        yield shared | {
+            name: tuple(map(Fingerprint, column) if name in _IDS else column)
+            for name, column in columns.items()
+        }

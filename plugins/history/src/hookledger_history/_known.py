@@ -5,26 +5,27 @@ It follows the ledger's rows, so it is never ahead of them, and deleting it cost
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import repeat
 from operator import add
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import json
 
 from hookledger import Cursor, Follower, Ledger, Row, locked
-from hookledger_history._harness import Carried, to_ms
+from hookledger_history._harness import Place, to_ms
 
 # A row's time in a harness's file is that of a block of the reply, or of its being written.
 _SLACK_MS = 30_000
+# About 40 MB of memory
+_MOST_RECENT = 200_000
 _SCHEMA = """
 PRAGMA synchronous = NORMAL;
-PRAGMA cache_size = -16000;
 CREATE TABLE IF NOT EXISTS meta (key PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS places (file PRIMARY KEY, adapter, place) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS requests (id PRIMARY KEY, session, tokens) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS requests (session, tokens);
 CREATE TABLE IF NOT EXISTS left_out (id PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS live (join_key PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS stretches (
@@ -38,22 +39,13 @@ SET first_ms = min(first_ms, excluded.first_ms), last_ms = max(last_ms, excluded
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
 
-class Place(Struct):
-    """`seam` fingerprints the bytes before `offset`, to show a file that was rewritten."""
-
-    size: int
-    mtime_ns: int
-    offset: int
-    seam: str
-    carried: Carried
-
-
 class Known:
     """Nothing is kept until `commit`. `live_requests` counts those that `catch_up` has met."""
 
     def __init__(self, ledger: Ledger, db: sqlite3.Connection) -> None:
         self._db = db
         self.live_requests = 0
+        self._forget_recent()
         saved = self._recall("cursor")
         self._follower = Follower(ledger, Cursor(*json.decode(saved)) if saved else None)
 
@@ -67,12 +59,20 @@ class Known:
     def _remember(self, key: str, value: object) -> None:
         self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
 
+    def _forget_recent(self) -> None:
+        self._recent: dict[str, tuple[str, int]] = {}
+        (self._last_earlier,) = self._db.execute("SELECT max(rowid) FROM requests").fetchone()
+
+    def _start_over(self) -> None:
+        self._forget("meta", "places", "requests", "left_out", "live", "stretches")
+        self._forget_recent()
+
     def _forget(self, *tables: str) -> None:
-        for table in tables or ("meta", "places", "requests", "left_out", "live", "stretches"):
+        for table in tables:
             self._db.execute(f"DELETE FROM {table}")
 
     def catch_up(self, progress: Callable[[int, int], None] | None = None) -> None:
-        self._follower.catch_up(self._take, start_over=self._forget, progress=progress)
+        self._follower.catch_up(self._take, start_over=self._start_over, progress=progress)
         if cursor := self._follower.cursor:
             self._remember("cursor", json.encode([*cursor, cursor.row_hash]))
 
@@ -86,9 +86,7 @@ class Known:
                 self._remember(f"limits/{payload['adapter']}", latest_ms)
             elif generation and kind == "usage.imported":
                 for alike in payload["requests"]:
-                    tokens = map(add, alike["input_tokens"], alike["output_tokens"])
-                    own = zip(alike["request_ids"], repeat(generation.session_id), tokens)
-                    self._db.executemany("REPLACE INTO requests VALUES (?, ?, ?)", own)
+                    self._note(generation.session_id, alike)
             elif generation and kind == "model.completed" and "value" in payload["usage"]:
                 self.live_requests += 1
                 if key := payload.get("join_key"):
@@ -96,6 +94,17 @@ class Known:
                 whose = generation.session_id, generation.generation_id, key is not None
                 times = _ms(payload["span"]["opened_at"]), _ms(data["time"]["at"])
                 self._db.execute(_STRETCH, (*whose, *times))
+
+    def _note(self, session: str, alike: dict[str, Any]) -> None:
+        ids, tokens = (
+            alike["request_ids"],
+            [*map(add, alike["input_tokens"], alike["output_tokens"])],
+        )
+        packed = json.encode(dict(zip(ids, tokens, strict=True)))
+        self._db.execute("INSERT INTO requests VALUES (?, ?)", (session, packed))
+        self._recent.update(zip(ids, zip(repeat(session), tokens), strict=True))
+        if len(self._recent) > _MOST_RECENT:
+            self._forget_recent()
 
     @property
     def pruned_ms(self) -> int:
@@ -128,24 +137,31 @@ class Known:
         self._db.executemany("REPLACE INTO left_out VALUES (?)", zip(ids))
         self._remember("since_ms", max(before_ms, self._recall("since_ms") or 0))
 
-    def _among(self, query: str, wanted: Iterable[str]) -> sqlite3.Cursor:
-        return self._db.execute(
-            f"{query} {_LISTED}", (json.encode(list(map(str, wanted))).decode(),)
-        )
+    def _among(self, query: str, wanted: Iterable[str]) -> set[str]:
+        listed = json.encode([*wanted]).decode()
+        return {one for (one,) in self._db.execute(f"{query} {_LISTED}", (listed,))}
 
-    def imported(self, ids: Iterable[str]) -> dict[str, tuple[str, int]]:
-        """The session and the tokens of each."""
-        found = self._among("SELECT id, session, tokens FROM requests WHERE id", ids)
-        return {one: (session, tokens) for one, session, tokens in found}
+    def imported(self, ids: Set[str]) -> dict[str, tuple[str, int]]:
+        """The session and the tokens of each.
+
+        Going through those of earlier runs costs less than keeping up an index of them would.
+        """
+        found = {}
+        earlier = "SELECT session, tokens FROM requests WHERE rowid <= ? ORDER BY rowid"
+        for session, packed in self._db.execute(earlier, (self._last_earlier,)):
+            tokens = json.decode(packed)
+            found.update((one, (session, tokens[one])) for one in ids & tokens.keys())
+        return found | {one: self._recent[one] for one in ids & self._recent.keys()}
 
     def left_out(self, ids: Iterable[str]) -> set[str]:
-        return {one for (one,) in self._among("SELECT id FROM left_out WHERE id", ids)}
+        has_any = self._db.execute("SELECT 1 FROM left_out").fetchone()
+        return self._among("SELECT id FROM left_out WHERE id", ids if has_any else ())
 
     def has_live(self) -> bool:
         return bool(self._db.execute("SELECT 1 FROM stretches").fetchone())
 
     def live(self, keys: Iterable[str]) -> set[str]:
-        return {one for (one,) in self._among("SELECT join_key FROM live WHERE join_key", keys)}
+        return self._among("SELECT join_key FROM live WHERE join_key", keys)
 
     def stretches(self, session_id: str) -> list[tuple[bool, range]]:
         """When the session's tokens were recorded live, and whether those requests have keys."""
@@ -163,7 +179,7 @@ def _ms(text: str) -> int:
 @contextmanager
 def opened(ledger: Ledger) -> Iterator[Known]:
     """One import at a time."""
-    path = ledger.plugin_dir("history") / "imported-1.sqlite"
+    path = ledger.plugin_dir("history") / "imported-2.sqlite"
 
     def connect() -> sqlite3.Connection:
         os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))  # SQLite would let all read it

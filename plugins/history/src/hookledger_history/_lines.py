@@ -10,6 +10,7 @@ from typing import BinaryIO, TypeVar
 
 from msgspec import DecodeError
 from msgspec.json import Decoder
+from stringzilla import contains
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -20,7 +21,7 @@ T = TypeVar("T")
 
 UNREADABLE = (OSError, EOFError, zstd.ZstdError)
 NOT_A_ROW = (DecodeError, ValueError, OverflowError, RecursionError)
-_BRACE = ord("{")
+_OPENS, _CLOSES = b"{}"
 _BUFFER_BYTES = 256 * 1024
 
 
@@ -54,13 +55,13 @@ class Lines:
         with opened(self.path) as file:
             file.seek(self.offset)
             for line in file:
-                if line.find(sign) >= 0:  # `in` first tries it as a number
+                if contains(line, sign):  # in a third of the time that Python takes
                     try:
                         if (found := take(line.removeprefix(BOM_UTF8))) is not None:
                             yield found
                     except NOT_A_ROW:
                         self.skipped += 1
-                elif line[-2:] != b"}\n" or line[0] != _BRACE:
+                elif line[0] != _OPENS or line[len(line) - 2] != _CLOSES:
                     bare = line.removeprefix(BOM_UTF8).strip()
                     self.skipped += bare[:1] + bare[-1:] not in (b"", b"{}")
             # The rest of the last line may be on its way.

@@ -40,7 +40,8 @@ def normalize(batch: Envelope, history_of: str) -> Iterator[Signal | Dropped]:
 
 
 def _ids(said: Envelope, key: str) -> tuple[Fingerprint, ...]:
-    return tuple(map(said.redact.fingerprint, said.raw.get(key, ())))
+    """`import` hands over fingerprints. The spool refuses anything else in their place."""
+    return tuple(said.raw.get(key, ()))
 
 
 def _requests(alike: Envelope) -> PastRequests:

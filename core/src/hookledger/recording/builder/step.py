@@ -7,9 +7,10 @@ from typing import TypeVar, cast
 from attrs import Factory, define, frozen
 
 from hookledger.contract.clock import Instant, format_time
+from hookledger.contract.digests import keyed_digest
 from hookledger.contract.events import Approval, Digest, Event, Generation, Payload, Time
 from hookledger.contract.vocabulary import Capability, Support
-from hookledger.plugin.redaction import Content, keyed_digest
+from hookledger.plugin.redaction import Content
 from hookledger.plugin.signals import Source
 from hookledger.recording.builder.nodes import (
     SESSION_KEY,
