@@ -146,7 +146,7 @@ class Known:
 
         Going through those of earlier runs costs less than keeping up an index of them would.
         """
-        found = {}
+        found: dict[str, tuple[str, int]] = {}
         earlier = "SELECT session, tokens FROM requests WHERE rowid <= ? ORDER BY rowid"
         for session, packed in self._db.execute(earlier, (self._last_earlier,)):
             tokens = json.decode(packed)

@@ -43,7 +43,8 @@ class Reader(NamedTuple):
 
     def contents(self, job: Job) -> Contents:
         (_, path, stat), before = job
-        lines, carried, rows, place, problem = Lines(path), Carried(), [], None, None
+        lines, carried, place, problem = Lines(path), Carried(), None, None
+        rows: list[Request | Echo | Reading] = []
         try:
             if before and before.seam == self._seam(path, before.offset):
                 lines.offset, carried = before.offset, replace(before.carried)
