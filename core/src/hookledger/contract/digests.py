@@ -1,17 +1,23 @@
-"""The keyed digest behind every fingerprint. It is quick to import."""
+"""The keyed digest behind every fingerprint: HMAC-SHA-256. It is quick to import."""
 
-import hmac
-from functools import lru_cache, partial
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
 
-# A copy of a keyed one takes half the time of keying a new one.
-_keyed = lru_cache(maxsize=16)(partial(hmac.new, digestmod="sha256"))
-
-
-def keyed_digest(key: bytes, data: bytes) -> str:
-    keyed = _keyed(key).copy()
-    keyed.update(data)
-    return keyed.hexdigest()[:24]
+_BLOCK_BYTES = 64
 
 
-def text_digest(key: bytes, text: str) -> str:
-    return keyed_digest(key, text.encode("utf-8", "surrogatepass"))
+@lru_cache(maxsize=16)
+def _keyed(key: bytes) -> tuple[Any, Any]:
+    """As in section 4 of RFC 2104. It takes half the time of `hmac`, for ids by the million."""
+    block = (sha256(key).digest() if len(key) > _BLOCK_BYTES else key).ljust(_BLOCK_BYTES, b"\0")
+    return sha256(bytes(one ^ 0x36 for one in block)), sha256(bytes(one ^ 0x5C for one in block))
+
+
+def keyed_digest(key: bytes, data: bytes | str) -> str:
+    inner, outer = _keyed(key)
+    inner, outer = inner.copy(), outer.copy()
+    inner.update(data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data)
+    outer.update(inner.digest())
+    digest: str = outer.hexdigest()
+    return digest[:24]

@@ -38,7 +38,7 @@ class Schema:
         row_type = str(row.get("type"))
         validator = self._validators.get(row_type) or self._compile(row_type)
         try:
-            validator(row)
+            validator(_thinned(row) if row_type == "usage.imported" else row)
         except ValueError as error:
             raise InvalidRowError(f"{row_type}: {error}") from None
 
@@ -56,6 +56,15 @@ class Schema:
             detailed_exceptions=False,
         )
         return self._validators[row_type]
+
+
+def _thinned(part: Any) -> Any:
+    """A copy that is valid if `part` is. Of a column of integers, only the extremes can fail."""
+    if isinstance(part, dict):
+        return {key: _thinned(value) for key, value in part.items()}
+    if not isinstance(part, list) or (kinds := {*map(type, part)}) == {str}:
+        return part
+    return [min(part), max(part)] if kinds == {int} else [*map(_thinned, part)]
 
 
 def _for_compiling(part: Any) -> Any:

@@ -8,7 +8,7 @@ from functools import partial
 
 from attrs import frozen
 
-from hookledger.contract.digests import keyed_digest, text_digest
+from hookledger.contract.digests import keyed_digest
 
 _canonical = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode
 
@@ -61,7 +61,7 @@ class Redactor:
     @property
     def digest(self) -> Callable[[str], str]:
         """Gives a text's fingerprint as plain text. Another process unpickles this quickly."""
-        return partial(text_digest, self._key)
+        return partial(keyed_digest, self._key)
 
     def content(self, value: object) -> Content | None:
         if value is None:

@@ -1,8 +1,5 @@
 """All that is wrong with one segment. Unlike the reader, this goes on past damage."""
 
-import gzip
-import hashlib
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,13 +46,10 @@ class Auditor:
             return
         data = stored
         if segment.sha256 is not None:
-            try:
-                if hashlib.sha256(stored).hexdigest() != segment.sha256:
-                    raise gzip.BadGzipFile
-                data = gzip.decompress(stored)
-            except (OSError, EOFError, zlib.error):
+            unpacked = packing.unpack(stored, segment.sha256)
+            if unpacked is None:
                 yield f"{place}: the file does not match its checksum in the catalog"
-                data = packing.unpack_damaged(stored)
+            data = packing.unpack_damaged(stored) if unpacked is None else unpacked
         if not segment.sealed and segments.is_as_left(segment, data):
             data = data[: segment.size]
         is_sound = True

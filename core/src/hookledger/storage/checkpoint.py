@@ -7,11 +7,11 @@ control that goes with them.
 import errno
 import os
 import sqlite3
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 import orjson
+from zlib_ng.zlib_ng import crc32
 
 from hookledger.contract.errors import DamageError
 from hookledger.contract.wire import to_json
@@ -23,6 +23,7 @@ _SETUP = """
 pragma journal_mode = truncate;
 pragma synchronous = full;
 pragma secure_delete = on;
+pragma cache_size = -8000;
 create table if not exists state (
     shelf text, key text, value blob not null, primary key (shelf, key)
 ) without rowid;
@@ -37,7 +38,7 @@ class _ChecksumError(sqlite3.DatabaseError):
 
 def _guarded(shelf: str, key: str, value: bytes) -> bytes:
     # SQLite notices damage to its own structure, but not to a value.
-    return zlib.crc32(value, zlib.crc32(f"{shelf}/{key}".encode())).to_bytes(4) + value
+    return crc32(value, crc32(f"{shelf}/{key}".encode())).to_bytes(4) + value
 
 
 def _checked(shelf: str, key: str, stored: object) -> bytes:

@@ -1,9 +1,11 @@
 """A sealed segment's bytes: gzip in many members, so that damage to one spares the others."""
 
-import gzip
 import re
 import zlib
 from contextlib import suppress
+from hashlib import sha256
+
+from zlib_ng import gzip_ng, zlib_ng
 
 _MEMBER_BYTES = 64 * 1024
 _HEADER = re.compile(rb"\x1f\x8b\x08\x00{5}")
@@ -17,9 +19,17 @@ def pack(data: bytes) -> bytes:
     members, start = [], 0
     while start < len(data):
         end = data.find(b"\n", start + _MEMBER_BYTES) + 1 or len(data)
-        members.append(gzip.compress(data[start:end], compresslevel=4, mtime=0))
+        members.append(gzip_ng.compress(data[start:end], compresslevel=3, mtime=0))
         start = end
     return b"".join(members)
+
+
+def unpack(packed: bytes, digest: str) -> bytes | None:
+    """None if it is damaged."""
+    try:
+        return gzip_ng.decompress(packed) if sha256(packed).hexdigest() == digest else None
+    except (OSError, EOFError, zlib_ng.error):
+        return None
 
 
 def unpack_damaged(packed: bytes) -> bytes:

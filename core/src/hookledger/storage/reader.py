@@ -76,15 +76,18 @@ class Reader:
         held: Row | None = None
         revision, loads = self.control.cursor_revision, orjson.loads
         *lines, stump = data[start:].split(b"\n")
-        for number, line in enumerate(lines, data.count(b"\n", 0, start) + 1):
+
+        def damage(problem: str, number: int) -> DamageError:
+            return segments.damage(segment, problem, data.count(b"\n", 0, start) + number)
+
+        for number, line in enumerate(lines, 1):
             if not is_intact(line):
-                raise segments.damage(segment, "the row does not match its hash", number)
+                raise damage("the row does not match its hash", number)
             try:
                 row = loads(line)
                 before = row["seq"] - 1, row["prev"]
                 if before != (seq, digest) and not self._bridges((seq, digest), before):
-                    problem = f"row {row['seq']} does not follow row {seq}"
-                    raise segments.damage(segment, problem, number)
+                    raise damage(f"row {row['seq']} does not follow row {seq}", number)
                 seq, digest, generation_id = row["seq"], row["hash"], row.get("generation_id")
                 if row["type"] == "generation.declared":
                     declared[generation_id] = from_json(row["payload"], Generation)
@@ -95,14 +98,14 @@ class Reader:
                     declared, is_whole = self._restored | earlier | declared, True
                 generation = declared[generation_id] if generation_id else None
             except (AttributeError, KeyError, TypeError, ValueError):
-                raise segments.damage(segment, "the row is malformed", number) from None
+                raise damage("the row is malformed", number) from None
             if held:
                 yield held
             if seq > after_seq:
                 held = Row(row, generation, revision)
         if stump or (seq, digest) != (segment.last_seq, segment.last_hash):
             problem = f"it ends after row {seq}, and should end with row {segment.last_seq}"
-            raise segments.damage(segment, problem, data.count(b"\n") + 1)
+            raise damage(problem, len(lines) + 1)
         if held:
             yield held
 

@@ -1,9 +1,7 @@
 """The files that hold the rows."""
 
-import gzip
 import hashlib
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -51,12 +49,9 @@ def read_segment(layout: Layout, segment: Segment) -> bytes:
     stored = files.read(layout.segments / segment.file)
     if segment.sha256 is None:
         return stored
-    if hashlib.sha256(stored).hexdigest() != segment.sha256:
+    if (data := packing.unpack(stored, segment.sha256)) is None:
         raise damage(segment, "the file does not match its checksum in the catalog")
-    try:
-        return gzip.decompress(stored)
-    except (OSError, EOFError, zlib.error):
-        raise damage(segment, "the file cannot be unpacked") from None
+    return data
 
 
 def store_sealed(layout: Layout, segment: Segment, name: str, data: bytes) -> None:

@@ -8,13 +8,13 @@ by renaming it.
 
 import heapq
 import os
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
+from zlib_ng.zlib_ng import crc32
 
 from hookledger.contract.errors import DeliveryRefusedError
 from hookledger.storage import files
@@ -67,12 +67,12 @@ def lane_of(path: Path) -> str:
 def pack(entry: Entry) -> bytes:
     # The leading newline parts this entry from the stump of a writer that was killed.
     body = orjson.dumps(tuple(entry))
-    return b"\n%08x %s\n" % (zlib.crc32(body), body)
+    return b"\n%08x %s\n" % (crc32(body), body)
 
 
 def _unpack(line: bytes) -> Entry | None:
     body = line[9:].rstrip(b"\n")
-    return Entry(*orjson.loads(body)) if body and line[:8] == b"%08x" % zlib.crc32(body) else None
+    return Entry(*orjson.loads(body)) if body and line[:8] == b"%08x" % crc32(body) else None
 
 
 class Spool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Annotated, NamedTuple, Protocol
 
 from msgspec import Meta, Struct
@@ -11,8 +11,7 @@ from hookledger_history._lines import Lines
 
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Moment = Annotated[datetime, Meta(tz=True)]
-_EPOCH, _MS = datetime.fromtimestamp(0, UTC), timedelta(milliseconds=1)
-_YEAR_2200_MS = 7_258_118_400_000
+YEAR_2200_MS = 7_258_118_400_000
 
 
 class Origin(Struct, gc=False, array_like=True, frozen=True):
@@ -22,7 +21,7 @@ class Origin(Struct, gc=False, array_like=True, frozen=True):
     version: str | None
 
 
-class Request(Struct, gc=False, array_like=True):
+class Request(Struct, gc=False):
     """`id` is the same in every copy of it. `live_id` is what live recording knows it by.
 
     Both become fingerprints once the copies are sorted out. `input` includes the cache. One that
@@ -57,6 +56,7 @@ class Request(Struct, gc=False, array_like=True):
             self.model,
             self.tier,
             self.by_subagent,
+            self.is_copy,
             self.complete,
             self.live_id is None,
             self.cache_read is None,
@@ -137,7 +137,7 @@ class Files(Protocol):
 
 
 def to_ms(moment: datetime) -> int:
-    if not 0 <= (ms := (moment - _EPOCH) // _MS) < _YEAR_2200_MS:
+    if not 0 <= (ms := round(moment.timestamp() * 1000)) < YEAR_2200_MS:
         raise ValueError("the time is out of range")
     return ms
 

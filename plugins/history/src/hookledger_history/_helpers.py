@@ -3,11 +3,11 @@
 import gc
 import os
 import pickle
-import subprocess
 import sys
-from collections.abc import Generator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import cycle, islice
+from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, cast
 
 from msgspec import msgpack
@@ -23,42 +23,50 @@ _HELPERS = 2
 _PIPE_BYTES = 1024 * 1024
 
 
-def read_all(reader: Reader, jobs: list[Job]) -> Generator[Contents, None, None]:
-    """In the order of the jobs. Closing this ends the helpers."""
-    unread = sum(abs(file.stat.st_size - (place.offset if place else 0)) for file, place in jobs)
-    if unread < _WORTH_HELPERS_BYTES or os.cpu_count() == 1:
-        yield from map(reader.contents, jobs)
-        return
-    with ExitStack() as stack:
-        helpers = [_start(stack, reader, jobs[first::_HELPERS]) for first in range(_HELPERS)]
-        for answers in islice(cycle(helpers), len(jobs)):
-            try:
-                packed = pickle.load(answers)
-            except (EOFError, pickle.UnpicklingError):
-                raise LedgerError("a process that read the files has died; try again") from None
-            yield msgpack.decode(packed, type=Contents)
+class Helpers(ExitStack):
+    """Leaving the block ends them."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._pipes: list[tuple[IO[bytes], IO[bytes]]] = []
 
-def _start(stack: ExitStack, reader: Reader, jobs: list[Job]) -> IO[bytes]:
-    # -P keeps the files of the user's current folder from passing for modules.
-    argv = [sys.executable, "-P", "-c", f"import {__name__} as helper; helper.serve()"]
-    pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
-    helper = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=quiet, pipesize=_PIPE_BYTES)
-    stack.enter_context(helper)
-    stack.callback(helper.kill)
-    orders, answers = cast("tuple[IO[bytes], IO[bytes]]", (helper.stdin, helper.stdout))
-    with suppress(BrokenPipeError), orders:  # its first answer will then be missing
-        pickle.dump((reader, jobs), orders)
-    return answers
+    def start_for(self, unread_bytes: int) -> None:
+        """If they are worth it. Call it early, and they start while the ledger is made."""
+        if self._pipes or unread_bytes < _WORTH_HELPERS_BYTES or os.cpu_count() == 1:
+            return
+        # -P keeps the files of the user's current folder from passing for modules.
+        argv = [sys.executable, "-P", "-c", f"import {__name__} as helper; helper.serve()"]
+        for _ in range(_HELPERS):
+            helper = Popen(argv, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, pipesize=_PIPE_BYTES)
+            self.enter_context(suppress(BrokenPipeError))  # of an order that it never took
+            self.enter_context(helper)
+            self.callback(helper.kill)
+            self._pipes.append(cast("tuple[IO[bytes], IO[bytes]]", (helper.stdin, helper.stdout)))
+
+    def read_all(self, reader: Reader, jobs: list[Job]) -> Iterator[Contents]:
+        """In the order of the jobs."""
+        self.start_for(sum(abs(one.stat.st_size - (at.offset if at else 0)) for one, at in jobs))
+        if not (self._pipes and jobs):
+            yield from map(reader.contents, jobs)
+            return
+        try:
+            for first, (orders, _) in enumerate(self._pipes):
+                pickle.dump((reader, jobs[first::_HELPERS]), orders)
+                orders.flush()
+            for _, answers in islice(cycle(self._pipes), len(jobs)):
+                yield msgpack.decode(pickle.load(answers), type=Contents)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise LedgerError("a process that read the files has died; try again") from None
 
 
 def serve() -> None:
-    """A helper's life. It ends early if no one reads its answers."""
+    """A helper's life. It ends once no one gives it orders or reads its answers."""
     if sys.platform != "win32":
-        os.nice(5)  # the process that records has the most to do
+        os.nice(10)  # the process that records has the most to do
     gc.disable()  # a request is in no cycle
-    reader, jobs = pickle.load(sys.stdin.buffer)
-    for job in jobs:
-        # Pickle only frames it, since msgpack takes a quarter of the time for the requests.
-        pickle.dump(msgpack.encode(reader.contents(job)), sys.stdout.buffer)
-        sys.stdout.flush()
+    while True:
+        reader, jobs = pickle.load(sys.stdin.buffer)
+        for job in jobs:
+            # Pickle only frames it, since msgpack takes a quarter of the time for the requests.
+            pickle.dump(msgpack.encode(reader.contents(job)), sys.stdout.buffer)
+            sys.stdout.flush()

@@ -4,11 +4,13 @@ import gc
 import sqlite3
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
 from hookledger import Ledger, LedgerError
 from hookledger.terminal import count, parse_period, plural, print_json, progress, warn
 from hookledger_history import _known
+from hookledger_history._helpers import Helpers
 from hookledger_history._importing import Importer, Tally
 from hookledger_history.plugin import HISTORIES, History
 
@@ -26,11 +28,11 @@ def run(args: Namespace, ledger: Ledger) -> int:
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)  # a batch is very many small objects, in no cycle
     try:
-        if args.dry_run and not ledger.exists:
-            with TemporaryDirectory() as root, Ledger.create(f"{root}/root", adapters=()) as empty:
-                tallies = _import(empty, since_ms, dry_run=True)
-        else:
-            tallies = _import(ledger, since_ms, dry_run=args.dry_run)
+        with ExitStack() as stack:
+            if args.dry_run and not ledger.exists:
+                root = stack.enter_context(TemporaryDirectory())
+                ledger = stack.enter_context(Ledger.create(f"{root}/root", adapters=()))
+            tallies = _import(ledger, stack.enter_context(Helpers()), since_ms, args.dry_run)
     except KeyboardInterrupt:
         warn("stopped; `hookledger import` goes on from here")
         raise
@@ -58,8 +60,12 @@ def run(args: Namespace, ledger: Ledger) -> int:
     return 1 if unreadable else 0
 
 
-def _import(ledger: Ledger, since_ms: int | None, *, dry_run: bool) -> dict[History, Tally]:
+def _import(
+    ledger: Ledger, helpers: Helpers, since_ms: int | None, dry_run: bool
+) -> dict[History, Tally]:
     found = {history: history.files().usage_files() for history in HISTORIES}
+    if not (ledger.exists and _known.path(ledger).exists()):
+        helpers.start_for(sum(file.stat.st_size for files in found.values() for file in files))
     if not dry_run:
         _prepare(ledger, [history.id for history, files in found.items() if files])
     tallies = {}
@@ -73,7 +79,7 @@ def _import(ledger: Ledger, since_ms: int | None, *, dry_run: bool) -> dict[Hist
         for history, files in found.items():
             importer = Importer(ledger, known, history, since_ms, dry_run=dry_run)
             with progress(f"Reading {history.harness}'s files") as update:
-                importer.run(files, update)
+                importer.run(files, helpers, update)
             tallies[history] = importer.tally
     return tallies
 

@@ -1,34 +1,33 @@
 """From a harness's files to the recorder: each request once, and none that was recorded live."""
 
 import time
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from heapq import nlargest
-from itertools import groupby
-from operator import attrgetter
+from itertools import compress, groupby, zip_longest
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from hookledger import Ledger, format_time
 from hookledger.plugin import Fingerprint, find_repository
-from hookledger_history._harness import File, Place, Reading, Request
-from hookledger_history._helpers import read_all
+from hookledger_history._alike import MOST_A_DELIVERY, NUMBERS, Alike
+from hookledger_history._harness import File, Place, Reading
+from hookledger_history._helpers import Helpers
 from hookledger_history._known import Known
-from hookledger_history._normalizer import NUMBERS
-from hookledger_history._reading import Contents, Reader, merge
+from hookledger_history._reading import Contents, Reader
 from hookledger_history.plugin import History
 
-# These bound the memory, the work that an interrupt loses, and the size of a row.
-_REQUESTS_A_BATCH = 10_000
-_REQUESTS_A_DELIVERY = 500
-# Batches grow from this, so that recording need not wait long for the first.
-_FIRST_BATCH = 2000
+# This bounds the memory, and the work that an interrupt loses.
+_REQUESTS_A_BATCH = 16_000
+# A batch is what the helpers have ready, so that recording and reading overlap.
+_GATHERING_SECONDS = 0.05
+_SMALLEST_BATCH = 2000
 # Enough to tell the present pace
 _LATEST_READINGS = 50
-_SHARED, _IDS = ("model", "tier", "by_subagent", "complete"), ("id", "live_id")
 
 
 @dataclass
@@ -54,7 +53,8 @@ class Importer:
     ) -> None:
         self._ledger, self._known, self._history = ledger, known, history
         self._since_ms, self._dry_run = since_ms, dry_run
-        self._found: dict[str, Request] = {}
+        self._waiting: list[Alike] = []
+        self._found: dict[str, Alike] = {}
         self._echoes: list[str] = []
         self._readings: list[Reading] = []
         # A file is done once its requests are in the ledger. Copies wait for their originals.
@@ -62,7 +62,9 @@ class Importer:
         self._places_with_copies: dict[str, Place] = {}
         self.tally = Tally()
 
-    def run(self, found: list[File], progress: Callable[[int, int], None]) -> None:
+    def run(
+        self, found: list[File], helpers: Helpers, progress: Callable[[int, int], None]
+    ) -> None:
         digest = self._ledger.redactor.digest
         files = {digest(one.name): one for one in found}
         places = self._known.places(self._history.id)
@@ -71,36 +73,43 @@ class Importer:
         self.tally.files, self.tally.files_read = len(files), len(changed)
         reader = Reader(self._history.files().read, digest)
         done, total = 0, sum(file.stat.st_size for _, file in changed)
-        waiting, batch = 0, _FIRST_BATCH
-        with closing(read_all(reader, [(file, places.get(key)) for key, file in changed])) as read:
-            for (key, file), contents in zip(changed, read, strict=True):
-                self._take(key, file, contents)
-                if len(self._found) - waiting >= min(batch, _REQUESTS_A_BATCH):
-                    self._deliver(is_last=False)
-                    waiting, batch = len(self._found), batch * 2
-                progress(done := done + file.stat.st_size, total)
+        read = helpers.read_all(reader, [(file, places.get(key)) for key, file in changed])
+        waiting, due = 0, 0.0
+        for (key, file), contents in zip(changed, read, strict=True):
+            self._take(key, file, contents)
+            progress(done := done + file.stat.st_size, total)
+            least = _SMALLEST_BATCH if time.monotonic() > due else _REQUESTS_A_BATCH
+            if len(self._found) - waiting >= min(least, _REQUESTS_A_BATCH):
+                self._deliver(is_last=False)
+                waiting, due = len(self._found), time.monotonic() + _GATHERING_SECONDS
         self._deliver(is_last=True)
 
     def _take(self, key: str, file: File, contents: Contents) -> None:
-        has_copies = merge(self._found, contents.requests)
+        for alike in contents.requests:
+            alike.count_all()
+            for twice in self._found.keys() & alike.counted.keys():
+                del min(alike, self._found[twice], key=methodcaller("rank", twice)).counted[twice]
+            self._found.update(dict.fromkeys(alike.counted, alike))
+        self._waiting += contents.requests
         self._echoes += contents.echoes
         self._readings += contents.readings
         self.tally.lines_skipped += contents.skipped
         if contents.problem:
             self.tally.unreadable.append(f"{file.path} ({contents.problem})")
         if contents.place:
+            has_copies = any(one.is_copy and one.counted for one in contents.requests)
             (self._places_with_copies if has_copies else self._places)[key] = contents.place
 
     def _deliver(self, *, is_last: bool) -> None:
-        known, found = self._known, self._found
-        self._found = {key: one for key, one in found.items() if one.is_copy and not is_last}
+        known, ready = self._known, [one for one in self._waiting if is_last or not one.is_copy]
         known.leave_out(self._echoes)
         known.catch_up()
-        ready = {key: one for key, one in found.items() if key not in self._found}
         new = self._new(ready)
+        self._waiting = [one for one in self._waiting if one.is_copy and one.counted]
+        self._found = {key: one for one in self._waiting for key in one.counted}
         self.tally.sessions |= new.keys()
         if self._dry_run:
-            known.leave_out(ready)
+            known.leave_out(key for one in ready for key in one.counted)
         elif new:
             seen_live = known.live_requests
             self._record(one for session in new.values() for one in _envelopes(session))
@@ -116,66 +125,58 @@ class Importer:
         if not self._dry_run:
             known.commit()
 
-    def _new(self, ready: dict[str, Request]) -> dict[str, list[Request]]:
+    def _new(self, ready: list[Alike]) -> dict[str, list[Alike]]:
         """By session, the requests that the ledger lacks, or has with fewer tokens."""
         known, tally = self._known, self.tally
-        left_out, imported = known.left_out(ready), known.imported(ready.keys())
-        early, live = [], []
-        by_session: dict[str, dict[str, Request]] = defaultdict(dict)
-        for key, one in ready.items():
-            if key in left_out:
-                continue
-            if key not in imported:
-                if one.at_ms < self._since_ms:
-                    early.append(key)
-                    continue
-            elif not self._raises(one, *imported[key]):
-                continue
-            by_session[one.origin.session][key] = one
-        new = {}
-        for session, requests in by_session.items():
-            for key in self._recorded_live(session, requests):
-                live.append(key)
-                del requests[key]
-            for key, one in requests.items():
-                if key in imported:
-                    tally.raised += 1
-                else:
-                    tally.requests += 1
-                    tally.input_tokens += one.input
-                    tally.output_tokens += one.output
-            if requests:
-                new[session] = list(requests.values())
+        self._drop(known.left_out(self._found))
+        imported = known.imported(self._found.keys())
+        self._drop([key for key, had in imported.items() if not self._raises(key, *had)])
+        early = [key for one in ready for key in self._too_early(one) if key not in imported]
+        self._drop(early)
+        live = [key for one in ready for key in self._recorded_live(one)]
+        self._drop(live)
         known.leave_out(early + live, before_ms=self._since_ms if early else 0)
         tally.too_early += len(early)
         tally.recorded_live += len(live)
+        new = defaultdict(list)
+        for one in (one for one in ready if one.counted):
+            new[one.origin.session].append(one)
+            is_first = [key not in imported for key in one.counted]
+            tally.requests += sum(is_first)
+            tally.raised += len(is_first) - sum(is_first)
+            tally.input_tokens += sum(compress(one.column("input"), is_first))
+            tally.output_tokens += sum(compress(one.column("output"), is_first))
         return new
 
-    def _raises(self, request: Request, session_id: str, tokens: int) -> bool:
-        is_fuller = request.input + request.output > tokens
-        return is_fuller and session_id == self._ledger.session_id(request.origin.session)
+    def _drop(self, requests: Iterable[str]) -> None:
+        for key in requests:
+            del self._found.pop(key).counted[key]
 
-    def _recorded_live(self, session: str, requests: dict[str, Request]) -> list[str]:
+    def _raises(self, key: str, session_id: str, tokens: int) -> bool:
+        alike = self._found[key]
+        is_fuller = alike.counted[key] > tokens
+        return is_fuller and session_id == self._ledger.session_id(alike.origin.session)
+
+    def _too_early(self, alike: Alike) -> list[str]:
+        return alike.column("id")[: bisect_left(alike.column("at_ms"), self._since_ms)]
+
+    def _recorded_live(self, alike: Alike) -> list[str]:
         """Where either side has no key, all in the time of live requests are taken for those."""
-        if not self._known.has_live():
+        if not (alike.counted and self._known.has_live()):
             return []
-        live = self._known.live(one.live_id for one in requests.values() if one.live_id)
-        stretches = self._known.stretches(self._ledger.session_id(session))
-        return [
-            key
-            for key, one in (requests.items() if live or stretches else ())
-            if one.live_id in live
-            or any(
-                one.at_ms in time for has_keys, time in stretches if not (has_keys and one.live_id)
-            )
-        ]
+        keys = alike.column("live_id")
+        live = self._known.live(keys)
+        stretches = self._known.stretches(self._ledger.session_id(alike.origin.session))
+        times = [time for has_keys, time in stretches if not (has_keys and keys)]
+        rows = zip_longest(alike.counted, keys, alike.column("at_ms")) if live or times else ()
+        return [one for one, key, at in rows if key in live or any(at in time for time in times)]
 
-    def _withdraw_overtaken(self, new: dict[str, list[Request]]) -> None:
+    def _withdraw_overtaken(self, new: dict[str, list[Alike]]) -> None:
         """A request that came live between our look at the ledger and our own rows counts twice."""
         envelopes = []
         for session, requests in new.items():
-            if twice := self._recorded_live(session, {one.id: one for one in requests}):
-                envelopes.append({"session": session, "withdrawn": [*map(Fingerprint, twice)]})
+            if twice := [Fingerprint(key) for one in requests for key in self._recorded_live(one)]:
+                envelopes.append({"session": session, "withdrawn": twice})
         self._record(envelopes)
 
     def _record_limits(self) -> None:
@@ -197,28 +198,29 @@ def _has_changed(file: File, place: Place | None) -> bool:
     return not place or (place.size, place.mtime_ns) != (file.stat.st_size, file.stat.st_mtime_ns)
 
 
-def _envelopes(requests: list[Request]) -> Iterator[dict[str, Any]]:
+def _envelopes(requests: list[Alike]) -> Iterator[dict[str, Any]]:
     """One session's requests, a branch at a time. Its project is where it began."""
-    requests.sort(key=attrgetter("at_ms"))
+    requests.sort(key=lambda one: one.column("at_ms")[0])
     first = requests[0].origin
     if first.folder and (repository := find_repository(first.folder)):
         first = replace(first, folder=repository.folder)
     for branch, group in groupby(requests, attrgetter("origin.branch")):
-        rest = list(group)
-        for start in range(0, len(rest), _REQUESTS_A_DELIVERY):
-            own = list(_in_columns(rest[start : start + _REQUESTS_A_DELIVERY]))
-            yield {**asdict(first), "branch": branch, "requests": own}
+        for some in _by_delivery(group):
+            yield {**asdict(first), "branch": branch, "requests": [*map(_as_said, some)]}
 
 
-def _in_columns(requests: list[Request]) -> Iterator[dict[str, Any]]:
-    alike = defaultdict(list)
+def _by_delivery(requests: Iterable[Alike]) -> list[list[Alike]]:
+    deliveries: list[list[Alike]] = []
+    room = 0
     for one in requests:
-        alike[one.likeness].append(one)
-    for rows in alike.values():
-        shared = {name: getattr(rows[0], name) for name in _SHARED}
-        known = (name for name in (*_IDS, *NUMBERS) if getattr(rows[0], name) is not None)
-        columns = {name: map(attrgetter(name), rows) for name in known}
-        yield shared | {
-            name: tuple(map(Fingerprint, column) if name in _IDS else column)
-            for name, column in columns.items()
-        }
+        if len(one.counted) > room:
+            deliveries.append([])
+            room = MOST_A_DELIVERY
+        deliveries[-1].append(one)
+        room -= len(one.counted)
+    return deliveries
+
+
+def _as_said(alike: Alike) -> dict[str, Any]:
+    ids = {name: tuple(map(Fingerprint, alike.column(name))) for name in ("id", "live_id")}
+    return alike.shared | ids | {name: alike.column(name) for name in NUMBERS}

@@ -8,8 +8,8 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import closing, contextmanager
 from datetime import datetime
-from itertools import repeat
 from operator import add
+from pathlib import Path
 from typing import Any
 
 from msgspec import json
@@ -60,7 +60,7 @@ class Known:
         self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     def _forget_recent(self) -> None:
-        self._recent: dict[str, tuple[str, int]] = {}
+        self._recent: dict[str, tuple[str, dict[str, int]]] = {}
         (self._last_earlier,) = self._db.execute("SELECT max(rowid) FROM requests").fetchone()
 
     def _start_over(self) -> None:
@@ -96,13 +96,10 @@ class Known:
                 self._db.execute(_STRETCH, (*whose, *times))
 
     def _note(self, session: str, alike: dict[str, Any]) -> None:
-        ids, tokens = (
-            alike["request_ids"],
-            [*map(add, alike["input_tokens"], alike["output_tokens"])],
-        )
-        packed = json.encode(dict(zip(ids, tokens, strict=True)))
-        self._db.execute("INSERT INTO requests VALUES (?, ?)", (session, packed))
-        self._recent.update(zip(ids, zip(repeat(session), tokens), strict=True))
+        totals = map(add, alike["input_tokens"], alike["output_tokens"])
+        tokens = dict(zip(alike["request_ids"], totals, strict=True))
+        self._db.execute("INSERT INTO requests VALUES (?, ?)", (session, json.encode(tokens)))
+        self._recent.update(dict.fromkeys(tokens, (session, tokens)))
         if len(self._recent) > _MOST_RECENT:
             self._forget_recent()
 
@@ -151,7 +148,10 @@ class Known:
         for session, packed in self._db.execute(earlier, (self._last_earlier,)):
             tokens = json.decode(packed)
             found.update((one, (session, tokens[one])) for one in ids & tokens.keys())
-        return found | {one: self._recent[one] for one in ids & self._recent.keys()}
+        for one in ids & self._recent.keys():
+            session, tokens = self._recent[one]
+            found[one] = session, tokens[one]
+        return found
 
     def left_out(self, ids: Iterable[str]) -> set[str]:
         has_any = self._db.execute("SELECT 1 FROM left_out").fetchone()
@@ -176,23 +176,28 @@ def _ms(text: str) -> int:
     return to_ms(datetime.fromisoformat(text))
 
 
+def path(ledger: Ledger) -> Path:
+    return ledger.plugin_dir("history") / "imported-2.sqlite"
+
+
 @contextmanager
 def opened(ledger: Ledger) -> Iterator[Known]:
     """One import at a time."""
-    path = ledger.plugin_dir("history") / "imported-2.sqlite"
+    file = path(ledger)
 
     def connect() -> sqlite3.Connection:
-        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))  # SQLite would let all read it
-        return sqlite3.connect(path)
+        os.close(os.open(file, os.O_CREAT | os.O_RDONLY, 0o600))  # SQLite would let all read it
+        return sqlite3.connect(file)
 
-    with locked(path.with_name("import.lock")):
+    with locked(file.with_name("import.lock")):
+        file.with_name("imported-1.sqlite").unlink(missing_ok=True)
         with closing(connect()) as db:
             try:
                 is_sound = db.execute("PRAGMA quick_check").fetchall() == [("ok",)]
             except sqlite3.DatabaseError:
                 is_sound = False
         if not is_sound:
-            path.unlink()
+            file.unlink()
         with closing(connect()) as db:
             db.executescript(_SCHEMA)
             yield Known(ledger, db)

@@ -13,9 +13,8 @@ from hookledger.plugin import (
     Signal,
     Source,
 )
-
-NUMBERS = ("at_ms", "input", "output", "cache_read", "cache_write", "cache_write_1h", "reasoning")
-_YEAR_2200_MS = 7_258_118_400_000
+from hookledger_history._alike import NUMBERS
+from hookledger_history._harness import YEAR_2200_MS
 
 
 def normalize(batch: Envelope, history_of: str) -> Iterator[Signal | Dropped]:
@@ -27,13 +26,13 @@ def normalize(batch: Envelope, history_of: str) -> Iterator[Signal | Dropped]:
         project=batch.redact.project(batch.text("folder")),
         harness_version=batch.text("version"),
         source=Source.TELEMETRY,
-        at_ms=batch.count("at_ms", _YEAR_2200_MS),
+        at_ms=batch.count("at_ms", YEAR_2200_MS),
         branch=batch.redact.branch(batch.text("branch")),
     )
     for window in batch.children("windows"):
         name, used = window.text("name"), window.number("used_percent")
         if name and used is not None and used >= 0:
-            resets_ms = window.count("resets_at_ms", _YEAR_2200_MS)
+            resets_ms = window.count("resets_at_ms", YEAR_2200_MS)
             yield LimitUse(scope, name, used, resets_ms, window.count("window_ms"))
     requests = tuple(map(_requests, batch.children("requests")))
     yield PastUsage(scope, history_of, requests, _ids(batch, "withdrawn"))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from hookledger_history._alike import Alike, in_columns
 from hookledger_history._harness import Carried, Echo, File, Place, Read, Reading, Request
 from hookledger_history._lines import UNREADABLE, Lines
 
@@ -17,7 +18,7 @@ Job = tuple[File, Place | None]
 class Contents(NamedTuple):
     """Ids are fingerprints. With no `place`, the file is gone, or `problem` cut it short."""
 
-    requests: list[Request]
+    requests: list[Alike]
     echoes: list[str]
     readings: list[Reading]
     skipped: int = 0
@@ -25,16 +26,15 @@ class Contents(NamedTuple):
     problem: str | None = None
 
 
-def merge(found: dict[str, Request], requests: Iterable[Request]) -> bool:
-    """Keep the row of each request that counts. True if that is one of these, and a copy."""
-    has_copies = False
+def _fullest(requests: Iterable[Request]) -> Iterable[Request]:
+    """The row of each request that counts."""
+    found: dict[str, Request] = {}
     for one in requests:
         if (other := found.setdefault(one.id, one)) is one or one.rank > other.rank:
             found[one.id] = one
-            has_copies |= one.is_copy
         elif one.complete and one.rank == other.rank:
             other.complete = True
-    return has_copies
+    return found.values()
 
 
 class Reader(NamedTuple):
@@ -55,14 +55,12 @@ class Reader(NamedTuple):
             pass
         except UNREADABLE as error:
             problem = getattr(error, "strerror", None) or "it is damaged"
-        found: dict[str, Request] = {}
-        merge(found, [one for one in rows if isinstance(one, Request)])
-        digest = self.digest
-        for one in found.values():
+        found, digest = _fullest([one for one in rows if isinstance(one, Request)]), self.digest
+        for one in found:
             one.id, one.live_id = digest(one.id), one.live_id and digest(one.live_id)
         echoes = [digest(one.id) for one in rows if isinstance(one, Echo)]
         readings = [one for one in rows if isinstance(one, Reading)]
-        return Contents([*found.values()], echoes, readings, lines.skipped, place, problem)
+        return Contents([*in_columns(found)], echoes, readings, lines.skipped, place, problem)
 
     def _seam(self, path: str, offset: int) -> str:
         with open(path, "rb", 0) as file:

@@ -21,6 +21,9 @@ Change = tuple[str, str, bytes | None]
 _converter = Converter(omit_if_default=True, detailed_validation=False)
 _converter.register_unstructure_hook(Instant, list)
 _converter.register_structure_hook(Instant, lambda fields, _: Instant(*fields))
+# JSON has their items as they are.
+_converter.register_unstructure_hook_func(lambda kind: kind == list[str], list)
+_converter.register_structure_hook_func(lambda kind: kind == list[str], lambda texts, _: texts)
 
 
 def _load_node(fields: dict[str, Any], _: object) -> Node:

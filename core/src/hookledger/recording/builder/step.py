@@ -148,4 +148,4 @@ class Step:
 
 
 def in_epoch(key: str, fingerprint: str) -> str:
-    return keyed_digest(bytes.fromhex(key), fingerprint.encode())
+    return keyed_digest(bytes.fromhex(key), fingerprint)
