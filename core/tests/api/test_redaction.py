@@ -1,3 +1,5 @@
+import hmac
+
 import pytest
 
 from hookledger.plugin import Redactor
@@ -26,3 +28,11 @@ def test_fingerprints_depend_on_the_key_and_not_on_spelling():
     assert one.content({"a": 1, "b": 2}) == one.content({"b": 2, "a": 1})
     assert one.files("src/../a.py", cwd="/app") == one.files("/app/a.py")
     assert one.fingerprint("id") != other.fingerprint("id")
+
+
+@pytest.mark.parametrize("key_bytes", [0, 32, 64, 65])
+@pytest.mark.parametrize("text", ["", "naïve \ud83d", "x" * 200])
+def test_a_fingerprint_is_an_hmac(key_bytes, text):
+    key = bytes(range(key_bytes))
+    expected = hmac.digest(key, text.encode(errors="surrogatepass"), "sha256").hex()[:24]
+    assert Redactor(key).fingerprint(text) == Redactor(key).digest(text) == expected

@@ -28,7 +28,7 @@ def unpack(packed: bytes, digest: str) -> bytes | None:
     """None if it is damaged."""
     try:
         return gzip_ng.decompress(packed) if sha256(packed).hexdigest() == digest else None
-    except (OSError, EOFError, zlib_ng.error):
+    except (OSError, EOFError, zlib_ng.error):  # type: ignore[misc]  # its stub is wrong
         return None
 
 

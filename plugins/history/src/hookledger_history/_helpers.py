@@ -20,7 +20,7 @@ _WORTH_HELPERS_BYTES = 100_000_000
 # More would only wait for the one process that records.
 _HELPERS = 2
 # How far a helper can get ahead, where the system lets us say.
-_PIPE_BYTES = 1024 * 1024
+_PIPE_BYTES = 512 * 1024
 
 
 class Helpers(ExitStack):
@@ -38,9 +38,7 @@ class Helpers(ExitStack):
         argv = [sys.executable, "-P", "-c", f"import {__name__} as helper; helper.serve()"]
         for _ in range(_HELPERS):
             helper = Popen(argv, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, pipesize=_PIPE_BYTES)
-            self.enter_context(suppress(BrokenPipeError))  # of an order that it never took
-            self.enter_context(helper)
-            self.callback(helper.kill)
+            self.callback(_end, helper)
             self._pipes.append(cast("tuple[IO[bytes], IO[bytes]]", (helper.stdin, helper.stdout)))
 
     def read_all(self, reader: Reader, jobs: list[Job]) -> Iterator[Contents]:
@@ -57,6 +55,11 @@ class Helpers(ExitStack):
                 yield msgpack.decode(pickle.load(answers), type=Contents)
         except (OSError, EOFError, pickle.UnpicklingError):
             raise LedgerError("a process that read the files has died; try again") from None
+
+
+def _end(helper: Popen[bytes]) -> None:
+    with suppress(BrokenPipeError), helper:  # of an order that it never took
+        helper.kill()
 
 
 def serve() -> None:

@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeVar
 
 from msgspec import DecodeError
 from msgspec.json import Decoder
-from stringzilla import contains
+from stringzilla import count, find
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -21,8 +21,7 @@ T = TypeVar("T")
 
 UNREADABLE = (OSError, EOFError, zstd.ZstdError)
 NOT_A_ROW = (DecodeError, ValueError, OverflowError, RecursionError)
-_OPENS, _CLOSES = b"{}"
-_BUFFER_BYTES = 256 * 1024
+_RUN_BYTES = 120_000
 
 
 def decoder(row: type[T]) -> Callable[[bytes], T]:
@@ -39,7 +38,7 @@ def decoder(row: type[T]) -> Callable[[bytes], T]:
 
 
 def opened(path: str) -> zstd.ZstdFile | BinaryIO:
-    return zstd.open(path) if path.endswith(".zst") else open(path, "rb", _BUFFER_BYTES)
+    return zstd.open(path) if path.endswith(".zst") else open(path, "rb")
 
 
 class Lines:
@@ -51,21 +50,40 @@ class Lines:
 
     def read(self, sign: bytes, take: Callable[[bytes], T | None]) -> Iterator[T]:
         """What `take` makes of each line that holds `sign`. The rest are not worth parsing."""
-        line = b"\n"
         with opened(self.path) as file:
             file.seek(self.offset)
-            for line in file:
-                if contains(line, sign):  # in a third of the time that Python takes
+            for data, size in _runs(file):
+                self.skipped += _strays(data, size, sign)
+                end = 0
+                while (at := find(data, sign, end, size)) >= 0:
+                    start, end = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) + 1 or size
                     try:
-                        if (found := take(line.removeprefix(BOM_UTF8))) is not None:
+                        if (found := take(data[start:end].removeprefix(BOM_UTF8))) is not None:
                             yield found
                     except NOT_A_ROW:
                         self.skipped += 1
-                elif line[0] != _OPENS or line[len(line) - 2] != _CLOSES:
-                    bare = line.removeprefix(BOM_UTF8).strip()
-                    self.skipped += bare[:1] + bare[-1:] not in (b"", b"{}")
-            # The rest of the last line may be on its way.
-            self.offset = file.tell() - (0 if line.endswith(b"\n") else len(line))
+                if not data.endswith(b"\n", 0, size):
+                    return  # the rest of the last line may be on its way
+                self.offset += size
+
+
+def _runs(file: zstd.ZstdFile | BinaryIO) -> Iterator[tuple[bytes, int]]:
+    """Bytes, and how many of them are whole lines. Cutting or joining them would cost a copy."""
+    while data := file.read(_RUN_BYTES):
+        if size := data.rfind(b"\n") + 1:
+            yield data, size
+        if size < len(data):
+            yield (line := data[size:] + file.readline()), len(line)
+
+
+def _strays(data: bytes, size: int, sign: bytes) -> int:
+    """How many lines without `sign` are cut off or foreign, as far as their ends show."""
+    is_braced = data.startswith(b"{") and data.endswith(b"}\n", 0, size)
+    if is_braced and count(data, b"\n", 0, size) == count(data, b"}\n{", 0, size) + 1:
+        return 0
+    lines = (one for one in data[:size].split(b"\n") if sign not in one)
+    bare = (one.removeprefix(BOM_UTF8).strip() for one in lines)
+    return sum(one[:1] + one[-1:] not in (b"", b"{}") for one in bare)
 
 
 def rows(lines: Iterable[bytes], decode: Callable[[bytes], T]) -> Iterator[T]:
