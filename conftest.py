@@ -100,3 +100,22 @@ def cli(capfd, monkeypatch, tmp_path_factory):
         return result
 
     return run
+
+
+@pytest.fixture
+def real_claude(installer_env, tmp_path):
+    """For live tests: our own install of it, wired."""
+    from live_claude import LiveClaude, install
+
+    claude = LiveClaude(install(installer_env), tmp_path)
+    claude.hookledger("init", "--adapter", "claude-code")
+    return claude
+
+
+@pytest.fixture
+def real_codex(installer_env, home, tmp_path):
+    from live_codex import LiveCodex, install_codex
+
+    codex = LiveCodex(install_codex(installer_env), home, tmp_path)
+    codex.hookledger("init", "--adapter", "codex")
+    return codex

@@ -10,6 +10,7 @@ import platform
 import random
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from pathlib import Path
 
 from measuring import HOOKLEDGER, Table, interleaved, median
 from playwright.sync_api import sync_playwright
+from real_harness import SUPPORT
 from workload import Workload, tool_calls
 
 from hookledger import Ledger, format_time
@@ -28,14 +30,6 @@ VIEWS = ("now", "overview", "sessions", "tools", "calls?tool=Bash", "health")
 SHORT_SESSION_SPANS = 200
 # `tool_calls` gives a turn and its 20 calls in 42 payloads.
 PAYLOADS_A_SPAN = 2
-QUIET_BROWSER = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 # From the start of the navigation until the frame that shows the figures has been drawn.
 _LOADED = """async () => {
@@ -182,6 +176,9 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--keep", metavar="DIR", help="a scratch root to fill once and use again")
     args = parser.parse_args()
+    sys.path.append(str(SUPPORT))
+    from support import QUIET_BROWSER
+
     chromium = shutil.which("chromium") or parser.error("`chromium` is not on PATH")
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory(prefix="hookledger-bench-") as scratch:

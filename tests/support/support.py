@@ -9,6 +9,14 @@ from typing import NamedTuple
 REPO = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 CANARY = "CANARY-7f3a"
+QUIET_BROWSER = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 class Result(NamedTuple):

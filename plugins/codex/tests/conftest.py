@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from support import CANARY, files_holding
 
-from hookledger import SpanKind
+from hookledger import Ledger, SpanKind
 
 _COUNTS = {
     "input": "input_tokens",
@@ -11,6 +11,12 @@ _COUNTS = {
     "output": "output_tokens",
     "reasoning": "reasoning_tokens",
 }
+
+
+@pytest.fixture
+def recorded(codex):
+    with Ledger(codex.root) as ledger:
+        yield ledger
 
 
 def _fires_a_hook(call):

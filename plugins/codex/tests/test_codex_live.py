@@ -8,7 +8,7 @@ import pytest
 from live_codex import LiveCodex, install_codex
 from support import BIN
 
-from hookledger import Ledger, SpanKind
+from hookledger import SpanKind
 
 pytestmark = pytest.mark.live
 
@@ -40,12 +40,6 @@ def codex(program, home, tmp_path):
     machine = LiveCodex(program, home, tmp_path)
     yield machine
     machine.hookledger("stop", check=False)
-
-
-@pytest.fixture
-def recorded(codex):
-    with Ledger(codex.root) as ledger:
-        yield ledger
 
 
 @pytest.mark.parametrize("name", [*QUICK, *SLOW])

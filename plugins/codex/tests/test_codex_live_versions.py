@@ -5,7 +5,7 @@ import json
 import pytest
 from live_codex import LiveCodex, install_codex
 
-from hookledger import Ledger, SpanKind
+from hookledger import SpanKind
 
 pytestmark = pytest.mark.live
 
@@ -21,12 +21,6 @@ def codex(version, installer_env, home, tmp_path):
     machine.hookledger("init", "--adapter", "codex")
     yield machine
     machine.hookledger("stop", check=False)
-
-
-@pytest.fixture
-def recorded(codex):
-    with Ledger(codex.root) as ledger:
-        yield ledger
 
 
 def doctor(codex):

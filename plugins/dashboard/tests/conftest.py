@@ -9,22 +9,13 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
-from support import BIN, REPO, capture, deliveries
+from support import BIN, QUIET_BROWSER, REPO, capture, deliveries
 
 from hookledger import Ledger
 from hookledger.recording.intake import Intake
 from hookledger.resident.deliveries import take_hook
 from hookledger.storage import machine_clock
 from hookledger.storage.layout import Layout
-
-QUIET_BROWSER = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 class Web:
@@ -67,7 +58,16 @@ def start_web():
 
 
 @pytest.fixture
-def web(ledger, start_web):
+def ledger(request):
+    if "shared" in request.fixturenames:
+        return request.getfixturevalue("shared")[0]
+    return request.getfixturevalue("ledger")
+
+
+@pytest.fixture
+def web(request, ledger, start_web):
+    if "shared" in request.fixturenames:
+        return request.getfixturevalue("shared")[1]
     return start_web("--no-open", "--port", 0)
 
 

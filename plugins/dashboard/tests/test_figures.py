@@ -11,17 +11,7 @@ from support import REPO, capture, deliveries
 from hookledger.terminal import dollars
 from hookledger_reports import Reports
 
-pytestmark = pytest.mark.live
-
-
-@pytest.fixture
-def ledger(shared):
-    return shared[0]
-
-
-@pytest.fixture
-def web(shared):
-    return shared[1]
+pytestmark = [pytest.mark.live, pytest.mark.usefixtures("shared")]
 
 
 @pytest.fixture

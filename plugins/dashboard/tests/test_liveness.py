@@ -16,7 +16,6 @@ from pathlib import Path
 from subprocess import PIPE
 
 import pytest
-from live_claude import LiveClaude, install
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.live
@@ -168,11 +167,8 @@ def test_a_tab_in_the_background_tells_of_a_wait_and_of_a_stop(tabs, web, agent)
     tabs.wait_for(tab, sign, "hidden: Not live · Tools · hookledger")
 
 
-def test_a_real_claude_code_run_grows_in_an_open_waterfall(
-    page, start_web, installer_env, tmp_path
-):
-    claude = LiveClaude(install(installer_env), tmp_path)
-    claude.hookledger("init", "--adapter", "claude-code")
+def test_a_real_claude_code_run_grows_in_an_open_waterfall(page, start_web, real_claude):
+    claude = real_claude
     web = start_web("--no-open", "--port", 0, env=claude.env)
     page.goto(web.url)
     with ThreadPoolExecutor() as pool:

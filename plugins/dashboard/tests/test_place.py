@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from hookledger import format_time
 
-pytestmark = pytest.mark.live
+pytestmark = [pytest.mark.live, pytest.mark.usefixtures("shared")]
 
 TOP_ROW = """(rows) => {
   const {top} = rows.getBoundingClientRect();
@@ -16,16 +16,6 @@ TOP_ROW = """(rows) => {
   const first = all.find((one) => one.getBoundingClientRect().top >= top);
   return first.querySelector(".title").innerText;
 }"""
-
-
-@pytest.fixture
-def ledger(shared):
-    return shared[0]
-
-
-@pytest.fixture
-def web(shared):
-    return shared[1]
 
 
 def card(page, name):

@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from live_claude import LiveClaude, install
-from live_codex import LiveCodex, install_codex
 from support import CANARY, files_holding
 
 pytestmark = pytest.mark.live
@@ -32,21 +30,6 @@ def assert_import_changes_nothing(ask, requests):
     assert ask("report") == before
     ask("import", "--root", "../other")
     assert ask("report", "--root", "../other")["usage"] == before["usage"]
-
-
-@pytest.fixture
-def real_claude(installer_env, tmp_path):
-    claude = LiveClaude(install(installer_env), tmp_path)
-    claude.hookledger("init", "--adapter", "claude-code")
-    return claude
-
-
-@pytest.fixture
-def real_codex(installer_env, home, tmp_path):
-    codex = LiveCodex(install_codex(installer_env), home, tmp_path)
-    codex.hookledger("init", "--adapter", "codex")
-    yield codex
-    codex.hookledger("stop", check=False)
 
 
 def test_claude_code_is_resumed_and_imported(real_claude):

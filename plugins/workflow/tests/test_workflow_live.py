@@ -8,8 +8,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-from live_claude import LiveClaude, install
-from live_codex import LiveCodex, install_codex
 from support import CANARY, files_holding
 
 pytestmark = pytest.mark.live
@@ -18,19 +16,14 @@ RIG = Path(__file__).with_name("rig")
 
 
 @pytest.fixture
-def claude(installer_env, tmp_path):
-    machine = LiveClaude(install(installer_env), tmp_path)
-    machine.hookledger("init", "--adapter", "claude-code")
-    return machine
+def claude(real_claude):
+    return real_claude
 
 
 @pytest.fixture
-def codex(installer_env, home, tmp_path):
-    machine = LiveCodex(install_codex(installer_env), home, tmp_path)
-    subprocess.run(["git", "init", "-q", machine.project], check=True)
-    machine.hookledger("init", "--adapter", "codex")
-    yield machine
-    machine.hookledger("stop", check=False)
+def codex(real_codex):
+    subprocess.run(["git", "init", "-q", real_codex.project], check=True)
+    return real_codex
 
 
 def drive(claude, scenario):

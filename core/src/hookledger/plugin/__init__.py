@@ -51,11 +51,11 @@ from hookledger.plugin.signals import (
     WaitEnd,
     WaitStart,
 )
+from hookledger.plugin.site_hook import site_hook
 from hookledger.plugin.wiring import FileChange, SettingsFile, Site, WiringPlan
 
 __all__ = [  # noqa: RUF022 (in the order that an author needs them)
     # A first adapter: say what it is and what it promises,
-    "find_repository",
     "hookimpl",
     "EventAdapter",
     "VendorContract",
@@ -63,7 +63,6 @@ __all__ = [  # noqa: RUF022 (in the order that an author needs them)
     "Support",
     # and turn a delivery into signals.
     "Delivery",
-    "Repository",
     "Scope",
     "SessionStart",
     "SessionEnd",
@@ -110,7 +109,7 @@ __all__ = [  # noqa: RUF022 (in the order that an author needs them)
     "Folder",
     # Wiring a harness, for `init` and `uninstall`
     "Site",
-    "Whereabouts",
+    "site_hook",
     "WiringPlan",
     "FileChange",
     "SettingsFile",
@@ -121,4 +120,7 @@ __all__ = [  # noqa: RUF022 (in the order that an author needs them)
     "Finding",
     "ChannelHost",
     "ShellOrigin",
+    "Whereabouts",
+    "find_repository",
+    "Repository",
 ]

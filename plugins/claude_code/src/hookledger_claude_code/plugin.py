@@ -21,8 +21,8 @@ from hookledger.plugin import (
     Support,
     VendorContract,
     Whereabouts,
-    WiringPlan,
     hookimpl,
+    site_hook,
 )
 from hookledger_claude_code import _versions
 
@@ -126,27 +126,6 @@ def hookledger_shell_origin(env: Envelope) -> ShellOrigin | None:
 
 
 @hookimpl
-def hookledger_detect(site: Site) -> bool:
-    from hookledger_claude_code import _wiring
-
-    return _wiring.detect(site)
-
-
-@hookimpl
-def hookledger_wire(site: Site) -> WiringPlan:
-    from hookledger_claude_code import _wiring
-
-    return _wiring.wire(site)
-
-
-@hookimpl
-def hookledger_unwire(site: Site) -> WiringPlan:
-    from hookledger_claude_code import _wiring
-
-    return _wiring.unwire(site)
-
-
-@hookimpl
 def hookledger_serve(host: ChannelHost) -> None:
     from hookledger_kit import serve_otlp
 
@@ -165,3 +144,9 @@ def hookledger_remedy(need: str, subject: str) -> tuple[str, str | None] | None:
     from hookledger_claude_code._remedies import remedy
 
     return remedy(need, subject)
+
+
+_WIRING = "hookledger_claude_code._wiring"
+hookledger_detect = site_hook(_WIRING, "detect")
+hookledger_wire = site_hook(_WIRING, "wire")
+hookledger_unwire = site_hook(_WIRING, "unwire")

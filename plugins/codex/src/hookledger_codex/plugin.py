@@ -9,15 +9,13 @@ from hookledger.plugin import (
     Dropped,
     Envelope,
     EventAdapter,
-    Finding,
     ShellOrigin,
     Signal,
-    Site,
     Support,
     VendorContract,
     Whereabouts,
-    WiringPlan,
     hookimpl,
+    site_hook,
 )
 
 _PROFILE = {
@@ -94,35 +92,14 @@ def hookledger_shell_origin(env: Envelope) -> ShellOrigin | None:
 
 
 @hookimpl
-def hookledger_detect(site: Site) -> bool:
-    from hookledger_codex._wiring import detect
-
-    return detect(site)
-
-
-@hookimpl
-def hookledger_wire(site: Site) -> WiringPlan:
-    from hookledger_codex._wiring import wire
-
-    return wire(site)
-
-
-@hookimpl
-def hookledger_unwire(site: Site) -> WiringPlan:
-    from hookledger_codex._wiring import unwire
-
-    return unwire(site)
-
-
-@hookimpl
-def hookledger_health(site: Site) -> Iterable[Finding]:
-    from hookledger_codex._wiring import health
-
-    return health(site)
-
-
-@hookimpl
 def hookledger_remedy(need: str, subject: str) -> tuple[str, str | None] | None:
     from hookledger_codex._remedies import remedy
 
     return remedy(need, subject)
+
+
+_WIRING = "hookledger_codex._wiring"
+hookledger_detect = site_hook(_WIRING, "detect")
+hookledger_wire = site_hook(_WIRING, "wire")
+hookledger_unwire = site_hook(_WIRING, "unwire")
+hookledger_health = site_hook(_WIRING, "health")

@@ -11,12 +11,11 @@ from hookledger.plugin import (
     EventAdapter,
     ShellOrigin,
     Signal,
-    Site,
     Support,
     VendorContract,
     Whereabouts,
-    WiringPlan,
     hookimpl,
+    site_hook,
 )
 
 # All but the start of a call is missing on some surface: `agent -p` sends no prompt, stop or
@@ -77,22 +76,7 @@ def hookledger_shell_origin(env: Envelope) -> ShellOrigin | None:
     return ShellOrigin(session) if session else None
 
 
-@hookimpl
-def hookledger_detect(site: Site) -> bool:
-    from hookledger_cursor._wiring import detect
-
-    return detect(site)
-
-
-@hookimpl
-def hookledger_wire(site: Site) -> WiringPlan:
-    from hookledger_cursor._wiring import wire
-
-    return wire(site)
-
-
-@hookimpl
-def hookledger_unwire(site: Site) -> WiringPlan:
-    from hookledger_cursor._wiring import unwire
-
-    return unwire(site)
+_WIRING = "hookledger_cursor._wiring"
+hookledger_detect = site_hook(_WIRING, "detect")
+hookledger_wire = site_hook(_WIRING, "wire")
+hookledger_unwire = site_hook(_WIRING, "unwire")

@@ -89,7 +89,7 @@ def _switched_off(site: Site) -> Iterator[Finding]:
             yield Finding("gemini-cli hooks", off, remedy)
 
 
-def is_installed(site: Site) -> bool:
+def detect(site: Site) -> bool:
     # Other Google programs keep files in the same folder.
     return _user_file(site).exists() or bool(shutil.which("gemini", path=site.env.get("PATH", "")))
 
@@ -130,7 +130,7 @@ def unwire(site: Site) -> WiringPlan:
     return WiringPlan(settings.changes())
 
 
-def examine(site: Site) -> Iterator[Finding]:
+def health(site: Site) -> Iterator[Finding]:
     """The core checks that our entries are there."""
     endpoint, layers = OtlpEndpoint.kept(site.data_dir), _layers(site)
     subject = "gemini-cli telemetry"

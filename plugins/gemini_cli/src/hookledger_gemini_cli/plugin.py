@@ -62,35 +62,14 @@ def hookledger_serve(host: hl.ChannelHost) -> None:
 
 
 @hl.hookimpl
-def hookledger_detect(site: hl.Site) -> bool:
-    from hookledger_gemini_cli._wiring import is_installed
-
-    return is_installed(site)
-
-
-@hl.hookimpl
-def hookledger_wire(site: hl.Site) -> hl.WiringPlan:
-    from hookledger_gemini_cli._wiring import wire
-
-    return wire(site)
-
-
-@hl.hookimpl
-def hookledger_unwire(site: hl.Site) -> hl.WiringPlan:
-    from hookledger_gemini_cli._wiring import unwire
-
-    return unwire(site)
-
-
-@hl.hookimpl
-def hookledger_health(site: hl.Site) -> Iterable[hl.Finding]:
-    from hookledger_gemini_cli._wiring import examine
-
-    return list(examine(site))
-
-
-@hl.hookimpl
 def hookledger_remedy(need: str, subject: str) -> tuple[str, str | None] | None:
     from hookledger_gemini_cli._remedies import remedy
 
     return remedy(need, subject)
+
+
+_WIRING = "hookledger_gemini_cli._wiring"
+hookledger_detect = hl.site_hook(_WIRING, "detect")
+hookledger_wire = hl.site_hook(_WIRING, "wire")
+hookledger_unwire = hl.site_hook(_WIRING, "unwire")
+hookledger_health = hl.site_hook(_WIRING, "health")

@@ -64,35 +64,14 @@ def hookledger_shell_origin(env: hl.Envelope) -> hl.ShellOrigin | None:
 
 
 @hl.hookimpl
-def hookledger_detect(site: hl.Site) -> bool:
-    from hookledger_opencode._wiring import detect
-
-    return detect(site)
-
-
-@hl.hookimpl
-def hookledger_wire(site: hl.Site) -> hl.WiringPlan:
-    from hookledger_opencode._wiring import wire
-
-    return wire(site)
-
-
-@hl.hookimpl
-def hookledger_unwire(site: hl.Site) -> hl.WiringPlan:
-    from hookledger_opencode._wiring import unwire
-
-    return unwire(site)
-
-
-@hl.hookimpl
-def hookledger_health(site: hl.Site) -> Iterable[hl.Finding]:
-    from hookledger_opencode._wiring import health
-
-    return health(site)
-
-
-@hl.hookimpl
 def hookledger_remedy(need: str, subject: str) -> tuple[str, str | None] | None:
     from hookledger_opencode._remedies import remedy
 
     return remedy(need, subject)
+
+
+_WIRING = "hookledger_opencode._wiring"
+hookledger_detect = hl.site_hook(_WIRING, "detect")
+hookledger_wire = hl.site_hook(_WIRING, "wire")
+hookledger_unwire = hl.site_hook(_WIRING, "unwire")
+hookledger_health = hl.site_hook(_WIRING, "health")

@@ -8,14 +8,12 @@ from hookledger.plugin import (
     Delivery,
     Dropped,
     EventAdapter,
-    Finding,
     Signal,
-    Site,
     Support,
     VendorContract,
     Whereabouts,
-    WiringPlan,
     hookimpl,
+    site_hook,
 )
 
 ADAPTER = EventAdapter(
@@ -72,29 +70,8 @@ def hookledger_whereabouts(delivery: Delivery) -> Whereabouts:
     return Whereabouts(delivery.envelope.child("context").text("workspaceDir"))
 
 
-@hookimpl
-def hookledger_detect(site: Site) -> bool:
-    from hookledger_resident_gateway._wiring import detect
-
-    return detect(site)
-
-
-@hookimpl
-def hookledger_wire(site: Site) -> WiringPlan:
-    from hookledger_resident_gateway._wiring import wire
-
-    return wire(site)
-
-
-@hookimpl
-def hookledger_unwire(site: Site) -> WiringPlan:
-    from hookledger_resident_gateway._wiring import unwire
-
-    return unwire(site)
-
-
-@hookimpl
-def hookledger_health(site: Site) -> Iterable[Finding]:
-    from hookledger_resident_gateway._wiring import health
-
-    return health(site)
+_WIRING = "hookledger_resident_gateway._wiring"
+hookledger_detect = site_hook(_WIRING, "detect")
+hookledger_wire = site_hook(_WIRING, "wire")
+hookledger_unwire = site_hook(_WIRING, "unwire")
+hookledger_health = site_hook(_WIRING, "health")
