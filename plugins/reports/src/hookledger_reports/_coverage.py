@@ -89,27 +89,31 @@ def coverage(
 
     db.create_function("is_too_old", 2, lambda *harness: bool(too_old(*harness)))
     (count,) = _sessions.select(db, "count(*)", sessions)
-    # Dicts, as sets that keep the latest first.
-    touched: dict[Shortfall, dict[int, str]] = defaultdict(dict)
-    incomplete, ineligible_ms = set(), 0
+    trees = _doubtful_trees(db, scope, sessions)
+    # Trees are many, and their troubles are of few kinds. Each kind has its places in `trees`.
+    kinds = defaultdict(list)
+    for place, tree in enumerate(trees):
+        kinds[tree[2:]].append(place)
+    touched: dict[Shortfall, list[int]] = defaultdict(list)
     objected: dict[str, set[int]] = defaultdict(set)
-    for row in _doubtful_trees(db, scope, sessions):
-        marks = united(row["marks"])
-        for found in (*_shortfalls(row, marks), *too_old(row["adapter"], row["harness_version"])):
-            touched[found][row["session"]] = row["session_id"]
+    incomplete = set()
+    for (adapter, version, lacks, objections, listed), places in kinds.items():
+        keys, marks = {trees[place][0] for place in places}, united(listed)
+        for found in (*_shortfalls(adapter, lacks, marks), *too_old(adapter, version)):
+            touched[found] += places
         if marks & INCOMPLETE:
-            incomplete.add(row["session"])
-        if row["objections"]:
-            ineligible_ms += row["wall_ms"]
-            for reason in row["objections"].split():
-                objected[reason].add(row["session"])
+            incomplete |= keys
+        for reason in (objections or "").split():
+            objected[reason] |= keys
+
+    def with_sessions(one: Shortfall) -> Shortfall:
+        ids = dict(trees[place][:2] for place in sorted(touched[one]))
+        return replace(one, sessions=len(ids), session_ids=tuple(ids.values())[:_MOST_NAMED])
+
     shortfalls = [
         *([_ROWS_MISSING] if _sums.ledger_marks(db) or _sums.reaches_a_prune(db, scope) else []),
         *refused,
-        *(
-            replace(one, sessions=len(ids), session_ids=tuple(ids.values())[:_MOST_NAMED])
-            for one, ids in sorted(touched.items(), key=lambda item: _rank(item[0]))
-        ),
+        *map(with_sessions, sorted(touched, key=_rank)),
     ]
     return Coverage(
         complete=not any(one.cause in _LOSSES for one in shortfalls),
@@ -117,7 +121,7 @@ def coverage(
         incomplete_sessions=len(incomplete),
         shortfalls=tuple(shortfalls),
         ineligible_sessions=len(set().union(*objected.values())),
-        ineligible_ms=ineligible_ms,
+        ineligible_ms=_ineligible_ms(db, scope, sessions),
         ineligible_reasons={reason: len(keys) for reason, keys in sorted(objected.items())},
     )
 
@@ -127,26 +131,36 @@ def _rank(one: Shortfall) -> tuple[bool, bool]:
     return one.cause not in _LOSSES, one.cause in ("harness_version", "still_open")
 
 
-def _doubtful_trees(db: Connection, scope: Scope, sessions: _sums.Filter) -> Iterator[Row]:
-    """Each with its marks and wall time within the period."""
+def _doubtful_trees(db: Connection, scope: Scope, sessions: _sums.Filter) -> list[Row]:
+    """The latest first, each with its marks within the period."""
     period, bounds = _sums.row_filter(_sums.part_of(scope))
     chosen, values = sessions
+    own = f"FROM work INDEXED BY work_by_tree WHERE tree = trees.id AND {period}"
+    marks = f"(SELECT group_concat(DISTINCT marks) {own})" if bounds else "all_marks || ''"
     return db.execute(
-        "SELECT trees.session AS session, session_id, adapter, harness_version, lacks, objections,"
-        f" group_concat(DISTINCT marks) AS marks, {WALL_MS} AS wall_ms"
+        f"SELECT session, session_id, adapter, harness_version, lacks, objections, {marks}"
         f" FROM (SELECT id AS key, session_id, adapter FROM sessions WHERE {chosen})"
-        " CROSS JOIN trees ON trees.session = key"
-        f" CROSS JOIN work INDEXED BY work_by_tree ON tree = trees.id WHERE {period}"
-        f" AND (all_marks & {(INCOMPLETE | Mark.STILL_OPEN).value} OR objections IS NOT NULL"
-        "  OR is_too_old(adapter, trees.harness_version))"
-        " GROUP BY trees.id ORDER BY trees.last_ms DESC",
+        " CROSS JOIN trees ON session = key"
+        f" WHERE (all_marks & {(INCOMPLETE | Mark.STILL_OPEN).value} OR objections IS NOT NULL"
+        f"  OR is_too_old(adapter, harness_version)) AND EXISTS (SELECT 1 {own})"
+        " ORDER BY last_ms DESC",
         values | bounds,
-    )
+    ).fetchall()
 
 
-def _shortfalls(tree: Row, marks: int) -> Iterator[Shortfall]:
-    adapter = tree["adapter"]
-    lacks = [Lack(*stored) for stored in orjson.loads(tree["lacks"] or "[]")]
+def _ineligible_ms(db: Connection, scope: Scope, sessions: _sums.Filter) -> int:
+    period, bounds = _sums.row_filter(_sums.part_of(scope))
+    chosen, values = sessions
+    (ms,) = db.execute(
+        f"SELECT {WALL_MS} FROM work WHERE {period} AND +tree IN (SELECT id FROM trees"
+        f" WHERE objections IS NOT NULL AND +session IN (SELECT id FROM sessions WHERE {chosen}))",
+        values | bounds,
+    ).fetchone()
+    return ms or 0
+
+
+def _shortfalls(adapter: str, packed: bytes | None, marks: int) -> Iterator[Shortfall]:
+    lacks = [Lack(*stored) for stored in orjson.loads(packed or "[]")]
     named = {lack.what for lack in lacks if lack.field}
     for lack in lacks:
         # A missing field explains why the rest did not come.

@@ -41,7 +41,9 @@ def reconcile(db: Connection, sessions: Iterable[int]) -> None:
     for (session,) in db.execute(_OF_BOTH_KINDS, (str(list(sessions)),)).fetchall():
         db.execute(_MARK_UNTIMED, {"id": session})
         for (tree,) in db.execute(_FILLED_IN, {"id": session}).fetchall():
-            db.execute("UPDATE work SET marks = marks & ~? WHERE tree = ?", (_NO_TOKENS, tree))
+            cleared = _NO_TOKENS, tree
+            db.execute("UPDATE work SET marks = marks & ~? WHERE tree = ?", cleared)
+            db.execute("UPDATE trees SET all_marks = all_marks & ~? WHERE id = ?", cleared)
             db.execute("DELETE FROM spend WHERE tree = ?", (tree,))
             # If the tree goes on, this may no longer hold, so all its parts are counted again.
             db.execute("UPDATE folds SET footprint = NULL WHERE tree = ?", (tree,))
