@@ -21,6 +21,8 @@ _WORTH_HELPERS_BYTES = 100_000_000
 _HELPERS = 2
 # How far a helper can get ahead, where the system lets us say.
 _PIPE_BYTES = 512 * 1024
+# The process that records has the most to do, even while they start.
+_GIVE_WAY = "" if sys.platform == "win32" else "import os; os.nice(10); "
 
 
 class Helpers(ExitStack):
@@ -35,7 +37,7 @@ class Helpers(ExitStack):
         if self._pipes or unread_bytes < _WORTH_HELPERS_BYTES or os.cpu_count() == 1:
             return
         # -P keeps the files of the user's current folder from passing for modules.
-        argv = [sys.executable, "-P", "-c", f"import {__name__} as helper; helper.serve()"]
+        argv = [sys.executable, "-P", "-c", f"{_GIVE_WAY}import {__name__}; {__name__}.serve()"]
         for _ in range(_HELPERS):
             helper = Popen(argv, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, pipesize=_PIPE_BYTES)
             self.callback(_end, helper)
@@ -64,8 +66,6 @@ def _end(helper: Popen[bytes]) -> None:
 
 def serve() -> None:
     """A helper's life. It ends once no one gives it orders or reads its answers."""
-    if sys.platform != "win32":
-        os.nice(10)  # the process that records has the most to do
     gc.disable()  # a request is in no cycle
     while True:
         reader, jobs = pickle.load(sys.stdin.buffer)

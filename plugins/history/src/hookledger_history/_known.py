@@ -22,6 +22,8 @@ _SLACK_MS = 30_000
 # About 40 MB of memory
 _MOST_RECENT = 200_000
 _SCHEMA = """
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS meta (key PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS places (file PRIMARY KEY, adapter, place) WITHOUT ROWID;
