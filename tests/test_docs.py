@@ -17,9 +17,12 @@ def examples(page):
     return [(language, code) for language, code in blocks if language in RUNNERS]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem
-)
+def to_run(page):
+    """The benchmarks' example is a program of its own, and takes as long as all the others."""
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.live] * (page.stem == "performance"))
+
+
+@pytest.mark.parametrize("page", [to_run(page) for page in PAGES if examples(page)])
 def test_examples_run(page, tmp_path):
     for language, code in examples(page):
         done = subprocess.run(
