@@ -18,6 +18,7 @@ from hookledger.plugin.envelope import Delivery, Envelope
 from hookledger.plugin.extensions import ChannelHost, Command, Finding
 from hookledger.plugin.hook_table import set_hooks
 from hookledger.plugin.hookspecs import hookimpl
+from hookledger.plugin.lazy_hooks import site_hook
 from hookledger.plugin.redaction import Content, Fingerprint, Folder, Redactor
 from hookledger.plugin.repositories import Repository, find_repository
 from hookledger.plugin.signals import (
@@ -51,7 +52,6 @@ from hookledger.plugin.signals import (
     WaitEnd,
     WaitStart,
 )
-from hookledger.plugin.site_hook import site_hook
 from hookledger.plugin.wiring import FileChange, SettingsFile, Site, WiringPlan
 
 __all__ = [  # noqa: RUF022 (in the order that an author needs them)
