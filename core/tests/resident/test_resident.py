@@ -184,7 +184,8 @@ def test_a_recorder_stays_until_it_has_sealed_and_then_leaves(alone):
         "from hookledger.storage.layout import Layout\n"
         "from hookledger.resident.service import Resident\n"
         "from hookledger.resident.listener import Listener\n"
-        "assert not Resident(Layout(), Listener(str(Layout().root)), linger_s=0).run()"
+        "from hookledger.resident.installation import Installation\n"
+        "assert not Resident(Installation(Layout()), Listener(str(Layout().root)), 0).run()"
     )
     subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
 

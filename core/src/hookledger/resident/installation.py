@@ -21,6 +21,7 @@ class Installation:
     """The installed distributions and the root's settings, as they were when this was made."""
 
     def __init__(self, layout: Layout) -> None:
+        self.layout = layout
         self._config_path, self._config = str(layout.config), stamp(layout.config)
         self._distributions = _distributions()
         folders = {*site.getsitepackages(), *map(os.path.dirname, self._distributions)}
@@ -38,10 +39,10 @@ class Installation:
         return False
 
     def was_edited(self) -> bool:
-        """Whether a module of ours or a plugin's changed in place, as in an editable install."""
-        for name, module in sys.modules.copy().items():
-            if name.startswith("hookledger") and (path := getattr(module, "__file__", None)):
+        """Whether code changed in place: an editable install, or one that was still under way."""
+        for module in sys.modules.copy().values():
+            if path := getattr(module, "__file__", None):
                 now = stamp(path)
                 if self._sources.setdefault(path, now) != now:
                     return True
-        return False
+        return _distributions() != self._distributions

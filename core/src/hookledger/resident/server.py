@@ -27,13 +27,17 @@ def main(root: str, lock: int) -> None:
     # Imports make little garbage, and looking for it would slow them.
     gc.disable()
 
+    from hookledger.resident.installation import Installation
+    from hookledger.storage.layout import Layout
+
+    # Before the imports, so that an upgrade in their midst shows as a change.
+    installation = Installation(Layout(root))
+
     from hookledger.resident import remote
     from hookledger.resident.service import Resident
-    from hookledger.storage.layout import Layout
     from hookledger.system import processes
 
-    layout = Layout(root)
-    resident = Resident(layout, listener)
+    resident = Resident(installation, listener)
     gc.freeze()
     gc.enable()
     sys.setswitchinterval(_SWITCH_S)
@@ -41,7 +45,7 @@ def main(root: str, lock: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=resident.terminate).start())
     if resident.run() and not resident.is_terminated:
         # The lock stays ours throughout, so no hook starts a second recorder.
-        processes.become(remote.command(layout, lock))
+        processes.become(remote.command(installation.layout, lock))
     # A plugin's thread that is still running must not keep the lock held.
     os._exit(0)
 

@@ -18,8 +18,7 @@ from hookledger.resident.deliveries import take_hook
 from hookledger.resident.installation import Installation
 from hookledger.resident.listener import Listener
 from hookledger.storage import stamps
-from hookledger.storage.approved import approved_adapters
-from hookledger.storage.layout import Layout
+from hookledger.storage.approved import approved_digests
 from hookledger.storage.machine_clock import wall_ms
 from hookledger.storage.spool import Spool
 from hookledger.system.disk import open_dir
@@ -37,9 +36,12 @@ _SETTLE_S = 1.0
 
 
 class Resident:
-    def __init__(self, layout: Layout, listener: Listener, linger_s: float = _LINGER_S) -> None:
-        self._layout, self._linger_s = layout, linger_s
-        self._installation = Installation(layout)
+    def __init__(
+        self, installation: Installation, listener: Listener, linger_s: float = _LINGER_S
+    ) -> None:
+        self._installation, self._linger_s = installation, linger_s
+        layout = self._layout = installation.layout
+        self._approved_at_start = approved_digests(layout)
         self._intake = Intake(layout, EventAdapterRegistry.installed())
         self._listener = listener
         self._channels = Channels(self._intake, self._note_activity)
@@ -107,7 +109,7 @@ class Resident:
     def _open(self) -> None:
         with suppress(LedgerError, OSError):
             if self._has_work():
-                self._channels.serve(approved_adapters(self._layout))
+                self._channels.serve(approved_digests(self._layout))
         self._listener.ensure_open()
 
     def _has_root(self, root: int) -> bool:
@@ -119,6 +121,10 @@ class Resident:
 
     def _is_outdated(self) -> bool:
         if self._installation.has_changed():
+            return True
+        # Whoever approved it had that adapter, so a new process will have it too.
+        approved = approved_digests(self._layout)
+        if approved != self._approved_at_start and self._intake.registry.unresolved(approved):
             return True
         # An edit in place can wait for a quiet moment: a handover closes the channels briefly.
         if time.monotonic() - max(self._active_at, self._sources_checked_at) < _SOURCE_CHECK_S:

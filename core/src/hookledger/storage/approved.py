@@ -1,13 +1,14 @@
 """The approved adapters, for a recorder whose first hook is waiting."""
 
+from hookledger.contract.errors import LedgerError
 from hookledger.storage import files
 from hookledger.storage.layout import Layout
 
 
-def approved_adapters(layout: Layout) -> list[str]:
-    """Not by `read_control`, which loads every type of row."""
+def approved_digests(layout: Layout) -> dict[str, str]:
+    """By adapter; none if they cannot be read. `read_control` would load every type of row."""
     try:
         approvals = files.read_document(layout.control)["epoch"]["approvals"]
-        return [one["adapter"] for one in approvals]
-    except (KeyError, TypeError):
-        return []
+        return {one["adapter"]: one["capability_digest"] for one in approvals}
+    except (KeyError, TypeError, LedgerError, OSError):
+        return {}
