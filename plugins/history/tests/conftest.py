@@ -27,6 +27,17 @@ class Machine:
             rows = filter(None, map(change, map(json.loads, path.read_text().splitlines())))
             path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
+    def ask_aside(self, session):
+        """The file of a side question, which repeats the replies under new request ids."""
+        rows = map(json.loads, self.file(session).read_text().splitlines())
+        replies = (row for row in rows if row.get("type") == "assistant" and "requestId" in row)
+        copies = (
+            row | {"requestId": f"{row['requestId']}b", "isSidechain": True} for row in replies
+        )
+        side = self.file(session).with_suffix("") / "subagents" / "agent-aside.jsonl"
+        side.write_text("".join(json.dumps(row) + "\n" for row in copies))
+        return side
+
     def record_live(self, change=lambda line: line):
         lines = filter(None, map(change, (self.source / "live.jsonl").read_text().splitlines()))
         self.cli("record", "--adapter", self.adapter, stdin="\n".join(lines))

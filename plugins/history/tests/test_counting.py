@@ -46,10 +46,7 @@ def test_a_side_question_repeats_messages_under_new_request_ids(claude):
     claude.record_live()
     claude.run_import()
     for session in ("first", "live"):
-        rows = filter(is_reply, map(json.loads, claude.file(session).read_text().splitlines()))
-        copies = (row | {"requestId": row["requestId"] + "b", "isSidechain": True} for row in rows)
-        side = claude.file(session).with_suffix("") / "subagents" / "agent-aside.jsonl"
-        side.write_text("".join(json.dumps(row) + "\n" for row in copies))
+        claude.ask_aside(session)
     assert claude.run_import()["files_read"] == 2
     assert claude.counted() == claude.expected()
 

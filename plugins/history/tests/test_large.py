@@ -102,3 +102,31 @@ def test_the_schema_looks_at_the_middle_of_a_column(claude, ledger, column, wron
     values += [wrong, values[0]]
     with pytest.raises(InvalidRowError):
         build_schema().validate(row)
+
+
+@pytest.mark.parametrize("order", ["import", "live import", "import live"])
+def test_a_side_question_is_a_copy_wherever_a_batch_ends(claude, monkeypatch, order):
+    """Its file is older than that of its session, which went on after it."""
+    monkeypatch.setattr(_importing, "_REQUESTS_A_BATCH", 1)
+    for session in ("first", "live"):
+        os.utime(claude.ask_aside(session), (1, 1))
+    for step in order.split():
+        claude.run_import() if step == "import" else claude.record_live()
+    assert claude.counted() == claude.expected()
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize("order", ["import", "live import", "import live"])
+def test_neither_the_files_times_nor_the_batches_change_a_figure(
+    machine, monkeypatch, ledger, order, newest_first
+):
+    monkeypatch.setattr(_importing, "_REQUESTS_A_BATCH", 1)
+    files = sorted(machine.home.rglob("*.jsonl*"), reverse=newest_first)
+    for second, path in enumerate(files, 1):
+        os.utime(path, (second, second))
+    for step in order.split():
+        machine.run_import() if step == "import" else machine.record_live()
+    assert machine.counted() == machine.expected()
+    for native in machine.truth["files_by_session"]:
+        expected = machine.expected(native, "files_by_session")
+        assert machine.counted(ledger.session_id(native)) == expected

@@ -26,6 +26,7 @@ from hookledger_history._lines import Lines, decoder, ends, holding, rows
 _END_BYTES = 64 * 1024
 _SESSION = re.compile(r"([0-9a-fA-F]{8}-[0-9a-fA-F-]{27})\.jsonl")
 _SIDE_RECORD = ".jsonl.record"
+_SUBAGENTS = f"{os.sep}subagents{os.sep}"
 
 
 class _Written(Struct, gc=False):
@@ -90,7 +91,15 @@ def usage_files() -> list[File]:
         for name, path in walk(root)
         if name.endswith((".jsonl", _SIDE_RECORD))
     )
-    return sorted(existing(found), key=lambda one: (one.stat.st_mtime_ns, one.path))
+    files = list(existing(found))
+    times = {one.path: one.stat.st_mtime_ns for one in files}
+
+    def place(file: File) -> tuple[int, str]:
+        """After its session's file, whose replies a side question repeats with other ids."""
+        of_session = f"{file.path.rpartition(_SUBAGENTS)[0]}.jsonl"
+        return max(times[file.path], times.get(of_session, 0)), file.path
+
+    return sorted(files, key=place)
 
 
 def read(lines: Lines, carried: Carried) -> Iterator[Request]:
