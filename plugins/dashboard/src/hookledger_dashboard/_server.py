@@ -1,6 +1,5 @@
 """The web application, and serving it."""
 
-import gc
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -64,8 +63,6 @@ def _endpoint(answer: Callable[[Query], Any]) -> Callable[[Request], Response]:
 
 
 def serve(app: ASGIApp, listener: socket.socket) -> None:
-    # At Python's own threshold, a third of the time that a long session takes goes to collecting.
-    gc.set_threshold(100_000)
     config = uvicorn.Config(
         app,
         access_log=False,  # every path holds the token

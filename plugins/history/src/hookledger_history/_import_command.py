@@ -1,6 +1,5 @@
 """`hookledger import`"""
 
-import gc
 import sqlite3
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -25,8 +24,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, ledger: Ledger) -> int:
     since = None if args.since is None else parse_period(args.since)[0]
     since_ms = None if since is None else round(since.timestamp() * 1000)
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)  # a batch is very many small objects, in no cycle
     try:
         with ExitStack() as stack:
             if args.dry_run and not ledger.exists:
@@ -38,8 +35,6 @@ def run(args: Namespace, ledger: Ledger) -> int:
         raise
     except sqlite3.Error as error:
         raise LedgerError(f"the import stopped ({error}); check the disk, and try again") from None
-    finally:
-        gc.set_threshold(*thresholds)
     if args.json:
         listed = [
             {"adapter": history.id, **vars(tally), "sessions": len(tally.sessions)}

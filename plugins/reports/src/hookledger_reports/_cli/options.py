@@ -1,6 +1,5 @@
 """The options that several commands take."""
 
-import gc
 import os
 import re
 import time
@@ -19,7 +18,6 @@ from hookledger_reports._scope import MINUTE_MS, minute_of, projects_around
 
 SESSION_HELP = "our id or a prefix of it, the harness's own id, or a label"
 MOST_ROWS = 5000
-_OBJECTS_PER_COLLECTION = 100_000
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -117,9 +115,6 @@ def opened(ledger: Ledger, *, titles: bool | None = None) -> Iterator[Reports]:
     """Reports with a progress bar, which costs nothing unless the index is far behind."""
     with ExitStack() as stack:
         bars: list[Callable[[int, int], None]] = []
-        # Trees are many objects and no cycles, so the usual collections would find nothing.
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
         def update(done: int, total: int) -> None:
             if not bars:
