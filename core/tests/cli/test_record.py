@@ -76,3 +76,11 @@ def test_a_session_is_chosen_by_either_id(toy_ledger, cli):
     for chosen in ("two", ours[:6]):
         assert {one["session_id"] for one in cli("spans", "--session", chosen).lines()} == {ours}
     assert len({one["generation_id"] for one in cli("events", "--session", "two").lines()}) == 1
+
+
+@pytest.mark.parametrize("command", ["spans", "events"])
+def test_an_id_of_no_session_is_named(toy_ledger, cli, command):
+    toy_ledger.replay("toy", [delivery(0, session="one")])
+    said = cli(command, "--session", "nightly")
+    assert said.out == "" and "no session has the id 'nightly'" in said.err
+    assert cli(command, "--session", "one").err == ""

@@ -13,7 +13,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, ledger: Ledger) -> int:
-    is_chosen = selection.chooser(ledger, args.session)
-    rows = ledger.follow() if args.follow else ledger.rows()
-    print_json_lines((row.data for row in rows if is_chosen(row.generation)), flush=args.follow)
+    rows = selection.chosen(ledger, args.session, ledger.follow() if args.follow else ledger.rows())
+    print_json_lines((row.data for row in rows), flush=args.follow)
     return 0

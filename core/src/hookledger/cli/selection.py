@@ -1,10 +1,15 @@
 """The `--session` option of the commands that print the ledger."""
 
 from argparse import ArgumentParser
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from hookledger.api.ledger import Ledger
-from hookledger.contract.events import Generation
+from hookledger.reading.tree import Tree
+from hookledger.storage.rows import Row
+from hookledger.terminal import warn
+
+T = TypeVar("T", Row, Tree)
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -12,9 +17,16 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="accepted; the output is always JSON")
 
 
-def chooser(ledger: Ledger, session: str | None) -> Callable[[Generation | None], bool]:
+def chosen(ledger: Ledger, session: str | None, found: Iterable[T]) -> Iterator[T]:
     if session is None:
-        return lambda generation: True
+        yield from found
+        return
     # A list marks an id as open or incomplete, and the marks get copied with it.
     prefixes = session.strip().lower().rstrip("*!") or session, ledger.session_id(session.strip())
-    return lambda generation: generation is not None and generation.session_id.startswith(prefixes)
+    has_any = False
+    for one in found:
+        if one.generation and one.generation.session_id.startswith(prefixes):
+            has_any = True
+            yield one
+    if not has_any:
+        warn(f"no session has the id {session!r}; `hookledger sessions` lists the ids")

@@ -12,8 +12,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, ledger: Ledger) -> int:
-    is_chosen = selection.chooser(ledger, args.session)
-    for tree in ledger.trees():
-        if is_chosen(tree.generation):
-            print_json_lines(span.to_json(tree.generation) for span in tree.spans())
+    for tree in selection.chosen(ledger, args.session, ledger.trees()):
+        print_json_lines(span.to_json(tree.generation) for span in tree.spans())
     return 0
