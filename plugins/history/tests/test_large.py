@@ -92,7 +92,10 @@ def test_lines_are_the_same_wherever_a_read_ends(tmp_path, monkeypatch, run_byte
 
 @pytest.mark.parametrize(
     ("column", "wrong"),
-    [("at_ms", -1), ("at_ms", True), ("at_ms", 1.5), ("at_ms", "text"), ("request_ids", "text")],
+    [
+        *(("at_ms", wrong) for wrong in (-1, True, 1.5, "text")),
+        *(("request_ids", wrong) for wrong in ("text", "abc", "g" * 24, "é" * 24, "a" * 65, 1)),
+    ],
 )
 def test_the_schema_looks_at_the_middle_of_a_column(claude, ledger, column, wrong):
     claude.run_import()

@@ -59,11 +59,18 @@ class Schema:
 
 
 def _thinned(part: Any) -> Any:
-    """A copy that is valid if `part` is. Of a column of integers, only the extremes can fail."""
+    """A copy that is valid if `part` is.
+
+    Of a column of integers only the extremes can fail, and hexadecimal ids of one length pass or
+    fail together.
+    """
     if isinstance(part, dict):
         return {key: _thinned(value) for key, value in part.items()}
-    if not isinstance(part, list) or (kinds := {*map(type, part)}) == {str}:
+    if not isinstance(part, list):
         return part
+    if (kinds := {*map(type, part)}) == {str}:
+        is_hex = not "".join(part).encode(errors="replace").translate(None, b"0123456789abcdef")
+        return part[:1] if is_hex and len({*map(len, part)}) == 1 else part
     return [min(part), max(part)] if kinds == {int} else [*map(_thinned, part)]
 
 

@@ -20,7 +20,7 @@ _WORTH_HELPERS_BYTES = 100_000_000
 # More would only wait for the one process that records.
 _HELPERS = 2
 # How far a helper can get ahead, where the system lets us say.
-_PIPE_BYTES = 512 * 1024
+_PIPE_BYTES = 1024 * 1024
 # The process that records has the most to do, even while they start.
 _GIVE_WAY = "" if sys.platform == "win32" else "import os; os.nice(10); "
 

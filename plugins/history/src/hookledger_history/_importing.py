@@ -24,7 +24,7 @@ from hookledger_history.plugin import History
 # This bounds the memory, and the work that an interrupt loses.
 _REQUESTS_A_BATCH = 16_000
 # A batch is what the helpers have ready, so that recording and reading overlap.
-_GATHERING_SECONDS = 0.01
+_GATHERING_SECONDS = 0.05
 _SMALLEST_BATCH = 4000
 # Enough to tell the present pace
 _LATEST_READINGS = 50
