@@ -23,9 +23,9 @@ from hookledger_history.plugin import History
 
 # This bounds the memory, and the work that an interrupt loses.
 _REQUESTS_A_BATCH = 16_000
-# A batch is what the helpers have ready, so that recording and reading overlap.
-_GATHERING_SECONDS = 0.05
-_SMALLEST_BATCH = 4000
+# A batch ends once it has waited so long for the helpers, so that recording and reading overlap.
+_GATHERING_SECONDS = 0.003
+_SMALLEST_BATCH = 2000
 # Enough to tell the present pace
 _LATEST_READINGS = 50
 
@@ -78,10 +78,10 @@ class Importer:
         for (key, file), contents in zip(changed, read, strict=True):
             self._take(key, file, contents)
             progress(done := done + file.stat.st_size, total)
-            least = _SMALLEST_BATCH if time.monotonic() > due else _REQUESTS_A_BATCH
+            least = _SMALLEST_BATCH if _waited_s() > due else _REQUESTS_A_BATCH
             if len(self._found) - waiting >= min(least, _REQUESTS_A_BATCH):
                 self._deliver(is_last=False)
-                waiting, due = len(self._found), time.monotonic() + _GATHERING_SECONDS
+                waiting, due = len(self._found), _waited_s() + _GATHERING_SECONDS
         self._deliver(is_last=True)
 
     def _take(self, key: str, file: File, contents: Contents) -> None:
@@ -192,6 +192,11 @@ class Importer:
     def _record(self, envelopes: Iterable[dict[str, Any]]) -> None:
         now = format_time(time.time_ns() // 1_000_000)
         self._ledger.replay(self._history.id, ({"at": now, "envelope": one} for one in envelopes))
+
+
+def _waited_s() -> float:
+    """A clock that stands while this process works."""
+    return time.monotonic() - time.process_time()
 
 
 def _has_changed(file: File, place: Place | None) -> bool:
