@@ -81,6 +81,7 @@ def timed(table, name, costs, at_most=None):
 def importing(table, home, rivals, megabytes, repeats):
     sessions, root = write_sessions(home, list(lengths(megabytes))), home / "root"
     size = sum(path.stat().st_size for path in home.glob(".claude/projects/*/*"))
+    os.sync()  # a real history is on the disk, and does not hold up the ledger's flushes
 
     def afresh():
         shutil.rmtree(root, ignore_errors=True)
