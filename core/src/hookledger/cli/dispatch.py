@@ -25,7 +25,7 @@ _WITHOUT_NOTICES = ("doctor", "exec", "ledger", "statusline", "verify")
 # These run beside an agent or do the wiring themselves, so they ask no harness for its version.
 _WITHOUT_WIRING_NOTICES = ("init", "uninstall", "record", "wait", "stop")
 # Batches and trees are many objects in no cycle, which the usual collections would search in vain.
-_OBJECTS_PER_COLLECTION = 100_000
+OBJECTS_PER_COLLECTION = 100_000
 _ROOT_HELP = "the ledger's folder (default: $HOOKLEDGER_ROOT, or else the user's data folder)"
 
 
@@ -100,7 +100,7 @@ def _run(argv: Sequence[str], is_process: bool) -> int:
     args = parser.parse_args(words)
     if is_process:
         gc.freeze()
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
         gc.enable()
     with Ledger(args.root, registry=registry) as ledger:
         if command.needs_root:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 
 from hookledger.api.ledger import Ledger
+from hookledger.cli.dispatch import OBJECTS_PER_COLLECTION
 from hookledger.contract.errors import DeliveryRefusedError, LedgerError
 from hookledger.recording.intake import MAX_BYTES, parse
 from hookledger.recording.recorder import Recorder
@@ -25,8 +26,6 @@ _DRAIN_AFTER_S = 0.25
 _LONGEST_SLEEP_S = 60
 _RETRY_S = 5
 _MESSAGES = 5
-# A batch's objects live until it is written, so looking for garbage among them finds none.
-_OBJECTS_PER_COLLECTION = 100_000
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -134,7 +133,8 @@ class _Feed:
 
 
 def run(args: Namespace, ledger: Ledger) -> int:
-    gc.set_threshold(_OBJECTS_PER_COLLECTION, 1, 1)
+    # A stream may run for days, so the rare collections reach its older objects sooner.
+    gc.set_threshold(OBJECTS_PER_COLLECTION, 1, 1)
     with (
         output_diverted() as output,
         closing(Recorder(Layout(ledger.root), ledger.registry)) as recorder,
