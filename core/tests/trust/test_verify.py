@@ -139,6 +139,17 @@ def test_a_changed_value_in_the_checkpoint_is_found_and_never_published(filled):
         assert roots.marks(ledger) == Counter(range(34))
 
 
+@pytest.mark.parametrize("find", [bytes.index, bytes.rindex])
+def test_a_changed_key_in_the_checkpoint_is_found_in_the_table_and_in_its_index(tally, find):
+    roots.mark(tally, 1)
+    tally.drain()
+    checkpoint = tally.root / "checkpoint.state"
+    data = checkpoint.read_bytes()
+    at = find(data, b"sessions")
+    checkpoint.write_bytes(data[:at] + b"sessionz" + data[at + 8 :])
+    assert roots.problems(tally.root) == ["checkpoint.state: the file is damaged"]
+
+
 def test_a_damaged_intent_is_named_and_stops_nothing(filled):
     (filled / "outbox" / "00ff.json").write_text("{}")
     with roots.reopen(filled) as ledger:

@@ -19,6 +19,8 @@ from hookledger.storage import files
 from hookledger.storage.control import Control, parse_control
 from hookledger.storage.layout import Layout
 
+# `state` has rowids, since a search would otherwise read every long value that it passes. One that
+# version 0.1 made has none, and takes the same statements.
 _SETUP = """
 pragma journal_mode = truncate;
 pragma synchronous = full;
@@ -26,8 +28,11 @@ pragma secure_delete = on;
 pragma cache_size = -8000;
 create table if not exists state (
     shelf text, key text, value blob not null, primary key (shelf, key)
-) without rowid;
+);
 create table if not exists applied (id blob primary key) without rowid;
+"""
+_PUT = """
+insert into state values (?, ?, ?) on conflict (shelf, key) do update set value = excluded.value
 """
 _CONTROL = ("control", "")
 
@@ -65,7 +70,7 @@ def inspect(layout: Layout) -> Control | None:
     try:
         with closing(sqlite3.connect(layout.checkpoint)) as db:
             db.text_factory = _text
-            if db.execute("pragma quick_check").fetchall() != [("ok",)]:
+            if db.execute("pragma integrity_check").fetchall() != [("ok",)]:
                 raise damage
             if not db.execute("select 1 from sqlite_master").fetchone():
                 return None
@@ -149,7 +154,7 @@ class Checkpoint:
         every = [*changes, (*_CONTROL, orjson.dumps(to_json(control)))]
         with self._db:
             self._db.executemany(
-                "insert or replace into state values (?, ?, ?)",
+                _PUT,
                 (
                     (shelf, key, _guarded(shelf, key, value))
                     for shelf, key, value in every
