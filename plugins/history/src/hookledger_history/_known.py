@@ -35,7 +35,7 @@ CREATE TABLE IF NOT EXISTS stretches (
     PRIMARY KEY (session, generation, has_keys)) WITHOUT ROWID;
 """
 _STRETCH = """
-INSERT INTO stretches VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+INSERT INTO stretches VALUES (?, ?, ?, ?, ?) ON CONFLICT (session, generation, has_keys) DO UPDATE
 SET first_ms = min(first_ms, excluded.first_ms), last_ms = max(last_ms, excluded.last_ms)
 """
 _LISTED = "IN (SELECT value FROM json_each(?))"
