@@ -12,19 +12,15 @@ REPO = Path(__file__).resolve().parents[1]
 SIBLING = re.compile(r" @ \{root:uri\}/([\w/]+)")
 
 
-def pinned(reference: re.Match[str]) -> str:
-    manifest = tomllib.loads((REPO / reference[1] / "pyproject.toml").read_text())
-    return f"=={manifest['project']['version']}"
-
-
 def main(destination: str) -> None:
     manifest = (REPO / "pyproject.toml").read_text()
     siblings = sorted({REPO / folder for folder in SIBLING.findall(manifest)})
+    pin = f"=={tomllib.loads(manifest)['project']['version']}"
     # The install names every wheel in the folder, so one of an earlier version must not stay.
     for earlier in Path(destination).glob("hookledger*.whl"):
         earlier.unlink()
     with tempfile.TemporaryDirectory() as root:
-        Path(root, "pyproject.toml").write_text(SIBLING.sub(pinned, manifest))
+        Path(root, "pyproject.toml").write_text(SIBLING.sub(pin, manifest))
         for name in ("README.md", "LICENSE"):
             shutil.copy(REPO / name, root)
         wheel = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", destination]

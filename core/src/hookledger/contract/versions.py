@@ -2,6 +2,8 @@
 
 import re
 
+# The core's manifest reads this. Asking the installed metadata for it would load a mail parser.
+VERSION = "0.2.0"
 DOTTED = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){1,5}")
 _NUMBERS = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9})*")
 

@@ -9,16 +9,14 @@ import orjson
 from hookledger.contract.errors import LedgerError
 from hookledger.contract.schema import Schema, build_schema
 from hookledger.contract.superset import NotSupersetError, prove_superset
-from hookledger.contract.versions import is_older
+from hookledger.contract.versions import VERSION, is_older
 from hookledger.storage import files
 from hookledger.storage.control import Control
 from hookledger.storage.layout import Layout
 
 
 def build_version() -> str:
-    import importlib_metadata
-
-    return importlib_metadata.version("hookledger-core")
+    return VERSION
 
 
 def schema_path(layout: Layout, digest: str) -> Path:

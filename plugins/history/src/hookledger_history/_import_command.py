@@ -80,11 +80,12 @@ def _import(
 
 
 def _prepare(ledger: Ledger, adapters: list[str]) -> None:
-    if ledger.exists and (unresolved := ledger.status().unresolved):
+    is_new = not ledger.exists
+    if not is_new and (unresolved := ledger.status().unresolved):
         causes = ", ".join(f"{adapter} is {how}" for adapter, how in unresolved.items())
         raise LedgerError(f"nothing can be imported, since {causes}; run `hookledger approve`")
     Ledger.create(ledger.root, adapters=adapters, registry=ledger.registry).close()
-    if adapters and ledger.advance():
+    if adapters and not is_new and ledger.advance():
         warn("the ledger is upgraded; restart any `watch`, `web` or `record` that is running")
 
 
