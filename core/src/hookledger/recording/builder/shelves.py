@@ -161,18 +161,21 @@ class State:
             self._begin()
             for good in done:
                 good()
-            for shelf, key, value in list(self._unsaved()):
-                self._store.shelves.setdefault(shelf, {})[key] = value
-            self._begin()
+            self._settle()
             return None
         self._done.append(step)
         return result
 
     def changes(self) -> list[Change]:
-        merged = {name: dict(changed) for name, changed in self._store.shelves.items()}
+        self._settle()
+        shelves = self._store.shelves.items()
+        return [(name, *change) for name, changed in shelves for change in changed.items()]
+
+    def _settle(self) -> None:
+        """Move the savepoint here. That frees the steps, which are in a cycle with this state."""
         for shelf, key, value in self._unsaved():
-            merged.setdefault(shelf, {})[key] = value
-        return [(name, *change) for name, changed in merged.items() for change in changed.items()]
+            self._store.shelves.setdefault(shelf, {})[key] = value
+        self._begin()
 
     def _unsaved(self) -> Iterator[Change]:
         shelves: list[Shelf[Any]] = [self.sessions, self.addresses, self.aliases, self.runs]
