@@ -1,6 +1,7 @@
 """A fault in one session changes nothing, leaves a trace, and stops no other session."""
 
 import time
+import weakref
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from workbench import Workbench, call, scope
 from hookledger import Ledger
 from hookledger import plugin as hl
 from hookledger.recording.builder import calls, drift, payloads
+from hookledger.recording.builder.shelves import State
 from hookledger.storage import signal_codec
 
 SECRET = "CANARY-7f3a"
@@ -128,3 +130,15 @@ def test_setting_this_machines_clock_ends_no_session(toy, monkeypatch):
     assert not tree_of(toy, "s").sealed
     toy.record("toy", delivery(2)["envelope"])
     assert not tree_of(toy, "s").sealed
+
+
+def test_the_steps_kept_for_a_fault_are_freed_by_the_commit():
+    def step():
+        state.addresses["command"] = "generation"
+
+    state, kept = State(), weakref.ref(step)
+    state.attempt("toy", step)
+    del step
+    assert kept() is not None
+    assert state.changes() == [("addresses", "command", b'"generation"')]
+    assert kept() is None
