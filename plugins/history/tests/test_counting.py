@@ -111,6 +111,21 @@ def test_the_plans_limits_come_with_the_time_of_their_reading(codex, cli):
     assert seen["seven_day"][0] == limits["secondary"]["used_percent"]
 
 
+def test_a_long_session_gives_its_latest_limits_though_its_last_rows_have_none(codex, cli):
+    path = codex.file("archived")
+    rows = map(json.loads, path.read_text().splitlines())
+    *_, row = (row for row in rows if row["payload"].get("rate_limits"))
+    with path.open("a") as file:
+        for step in range(120):
+            window = {"used_percent": step, "window_minutes": 300} if step < 60 else None
+            row["payload"]["rate_limits"] = {"primary": window}
+            row["timestamp"] = f"2026-12-26T12:00:00.{step:03d}Z"
+            print(json.dumps(row), file=file)
+    codex.run_import()
+    seen = (row for row in cli("events").lines() if row["type"] == "limit.observed")
+    assert [row["payload"]["used_percent"] for row in seen] == [*range(10, 60)]
+
+
 def test_a_damaged_cache_costs_only_time(machine, ledger):
     machine.run_import()
     (cache,) = ledger.plugin_dir("history").glob("*.sqlite")

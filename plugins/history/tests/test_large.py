@@ -86,7 +86,7 @@ def test_lines_are_the_same_wherever_a_read_ends(tmp_path, monkeypatch, run_byte
     whole, path = ending.join([*good, *bad, *good, b""]), tmp_path / "rows.jsonl"
     path.write_bytes(whole + b'{"n":6}')
     lines = _lines.Lines(str(path))
-    assert [row["n"] for row in lines.read(b'"n"', json.loads)] == [1, 3, 1, 3, 6]
+    assert [row["n"] for row in lines.read(json.loads, b'"m"', b'"n"')] == [1, 3, 1, 3, 6]
     assert (lines.skipped, lines.offset) == (len(bad), len(whole))
 
 

@@ -126,8 +126,8 @@ def read(lines: Lines, carried: Carried) -> Iterator[Request]:
         return _request(row, call.came, call.came.request_id, carried.model, False)
 
     if lines.path.endswith(_SIDE_RECORD):
-        return lines.read(b'"model_call"', side_call)
-    return lines.read(b"output_tokens", reply)
+        return lines.read(side_call, b'"model_call"')
+    return lines.read(reply, b"output_tokens")
 
 
 def _request(

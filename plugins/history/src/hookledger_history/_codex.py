@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, takewhile
+from itertools import islice, takewhile
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from hookledger import LedgerError
 from hookledger_history._codex_limits import windows_in
 from hookledger_history._harness import (
+    LATEST_READINGS,
     Carried,
     Count,
     Echo,
@@ -128,7 +130,8 @@ def _lineage(path: str) -> list[_Thread]:
 
 def read(lines: Lines, carried: Carried) -> Iterator[Request | Echo | Reading]:
     rollout = _Rollout(_lineage(lines.path) or [_Thread(_thread_of(lines.path))], carried)
-    return chain.from_iterable(lines.read(b'"type"', rollout.take))
+    yield from lines.read(rollout.take, b'"token_', b'"turn_context"')
+    yield from islice(rollout.readings(), LATEST_READINGS)
 
 
 class _Rollout:
@@ -138,9 +141,10 @@ class _Rollout:
         self._origin = Origin(own.session or "", own.cwd, branch, own.cli_version)
         self._thread, self._family = own.id, oldest.forked_from_id or oldest.session
         self._carried = carried
+        self._limits: list[tuple[int, Raw]] = []
         carried.is_past_replay |= own.forked_from_id is None
 
-    def take(self, line: bytes) -> list[Request | Echo | Reading] | None:
+    def take(self, line: bytes) -> Request | Echo | None:
         if not _KIND.search(line, 0, _KIND_WITHIN):
             if b"}" not in line[-3:]:
                 raise ValueError("a line is cut off")
@@ -153,9 +157,12 @@ class _Rollout:
             request = self._request(row, said.response_id, said.usage)
             carried.awaits_echo = True
             carried.is_past_replay |= not request.is_copy
-            return [request]
+            return request
         elif said.type == "token_count":
-            return [one for one in (self._count(row), self._reading(row)) if one]
+            # Replayed limits bear the time of the fork, and would pass for news.
+            if carried.is_past_replay:
+                self._limits.append((to_ms(row.timestamp), said.rate_limits.copy()))
+            return self._count(row)
         return None
 
     def _request(self, row: _Row, identity: str, used: _Usage) -> Request:
@@ -189,11 +196,11 @@ class _Rollout:
         is_echo, carried.awaits_echo = carried.awaits_echo, False
         return Echo(identity) if is_echo else self._request(row, identity, last)
 
-    def _reading(self, row: _Row) -> Reading | None:
-        """A replayed one bears the time of the fork, and would pass for news."""
-        if not (self._carried.is_past_replay and (windows := windows_in(row.payload.rate_limits))):
-            return None
-        return Reading(to_ms(row.timestamp), self._origin.session, windows)
+    def readings(self) -> Iterator[Reading]:
+        """Of the lines taken, the latest first."""
+        for at_ms, limits in sorted(self._limits, key=itemgetter(0), reverse=True):
+            if windows := windows_in(limits):
+                yield Reading(at_ms, self._origin.session, windows)
 
 
 def _thread_of(path: str) -> str | None:

@@ -12,6 +12,8 @@ from hookledger_history._lines import Lines
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Moment = Annotated[datetime, Meta(tz=True)]
 YEAR_2200_MS = 7_258_118_400_000
+# Enough to tell the present pace
+LATEST_READINGS = 50
 
 
 class Origin(Struct, gc=False, array_like=True, frozen=True):
@@ -66,20 +68,20 @@ class Request(Struct, gc=False):
         )
 
 
-class Echo(NamedTuple):
+class Echo(Struct, gc=False):
     """Another id of a request that is counted already."""
 
     id: str
 
 
-class Window(NamedTuple):
+class Window(Struct, gc=False, array_like=True):
     name: str
     used_percent: float
     resets_at_ms: int | None
     window_ms: int | None
 
 
-class Reading(NamedTuple):
+class Reading(Struct, gc=False, array_like=True):
     """The plan's limits, as a reply told them."""
 
     at_ms: int

@@ -15,19 +15,14 @@ from msgspec.structs import asdict, replace
 from hookledger import Ledger, format_time
 from hookledger.plugin import Fingerprint, find_repository
 from hookledger_history._alike import MOST_A_DELIVERY, NUMBERS, Alike
-from hookledger_history._harness import File, Place, Reading
+from hookledger_history._harness import LATEST_READINGS, File, Place, Reading
 from hookledger_history._helpers import Helpers
 from hookledger_history._known import Known
 from hookledger_history._reading import Contents, Reader
 from hookledger_history.plugin import History
 
-# This bounds the memory, and the work that an interrupt loses.
-_REQUESTS_A_BATCH = 16_000
-# A batch ends once it has waited so long for the helpers, so that recording and reading overlap.
-_GATHERING_SECONDS = 0.003
-_SMALLEST_BATCH = 2000
-# Enough to tell the present pace
-_LATEST_READINGS = 50
+# This bounds the memory, the work that an interrupt loses, and what is left once all is read.
+_REQUESTS_A_BATCH = 8000
 
 
 @dataclass
@@ -74,14 +69,13 @@ class Importer:
         reader = Reader(self._history.files().read, digest)
         done, total = 0, sum(file.stat.st_size for _, file in changed)
         read = helpers.read_all(reader, [(file, places.get(key)) for key, file in changed])
-        waiting, due = 0, 0.0
+        waiting = 0
         for (key, file), contents in zip(changed, read, strict=True):
             self._take(key, file, contents)
             progress(done := done + file.stat.st_size, total)
-            least = _SMALLEST_BATCH if _waited_s() > due else _REQUESTS_A_BATCH
-            if len(self._found) - waiting >= min(least, _REQUESTS_A_BATCH):
+            if len(self._found) - waiting >= _REQUESTS_A_BATCH:
                 self._deliver(is_last=False)
-                waiting, due = len(self._found), _waited_s() + _GATHERING_SECONDS
+                waiting = len(self._found)
         self._deliver(is_last=True)
 
     def _take(self, key: str, file: File, contents: Contents) -> None:
@@ -116,7 +110,7 @@ class Importer:
             known.catch_up()
             if known.live_requests > seen_live:
                 self._withdraw_overtaken(new)
-        self._readings = nlargest(_LATEST_READINGS, self._readings, lambda one: one.at_ms)
+        self._readings = nlargest(LATEST_READINGS, self._readings, lambda one: one.at_ms)
         known.save_places(self._history.id, self._places)
         if is_last and not self._dry_run:
             self._record_limits()
@@ -182,7 +176,7 @@ class Importer:
     def _record_limits(self) -> None:
         after_ms = max(self._known.limits_ms(self._history.id), self._since_ms)
         envelopes = [
-            {**one._asdict(), "windows": [window._asdict() for window in one.windows]}
+            {**asdict(one), "windows": [*map(asdict, one.windows)]}
             for one in reversed(self._readings)
             if one.at_ms > after_ms
         ]
@@ -192,11 +186,6 @@ class Importer:
     def _record(self, envelopes: Iterable[dict[str, Any]]) -> None:
         now = format_time(time.time_ns() // 1_000_000)
         self._ledger.replay(self._history.id, ({"at": now, "envelope": one} for one in envelopes))
-
-
-def _waited_s() -> float:
-    """A clock that stands while this process works."""
-    return time.monotonic() - time.process_time()
 
 
 def _has_changed(file: File, place: Place | None) -> bool:

@@ -38,6 +38,7 @@ _STRETCH = """
 INSERT INTO stretches VALUES (?, ?, ?, ?, ?) ON CONFLICT (session, generation, has_keys) DO UPDATE
 SET first_ms = min(first_ms, excluded.first_ms), last_ms = max(last_ms, excluded.last_ms)
 """
+_LEAVE_OUT = "INSERT OR IGNORE INTO left_out SELECT value FROM json_each(?)"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
 
@@ -133,7 +134,7 @@ class Known:
 
     def leave_out(self, ids: Iterable[str], *, before_ms: int = 0) -> None:
         """So that no later copy of these requests counts."""
-        self._db.executemany("REPLACE INTO left_out VALUES (?)", zip(ids))
+        self._db.execute(_LEAVE_OUT, (json.encode(sorted(ids)).decode(),))
         self._remember("since_ms", max(before_ms, self._recall("since_ms") or 0))
 
     def _among(self, query: str, wanted: Iterable[str]) -> set[str]:

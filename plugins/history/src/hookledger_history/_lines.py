@@ -48,15 +48,13 @@ class Lines:
         self.path, self.offset = path, offset
         self.skipped = 0
 
-    def read(self, sign: bytes, take: Callable[[bytes], T | None]) -> Iterator[T]:
-        """What `take` makes of each line that holds `sign`. The rest are not worth parsing."""
+    def read(self, take: Callable[[bytes], T | None], *signs: bytes) -> Iterator[T]:
+        """What `take` makes of each line that holds a sign. The rest are not worth parsing."""
         with opened(self.path) as file:
             file.seek(self.offset)
             for data, size in _runs(file):
-                self.skipped += _strays(data, size, sign)
-                end = 0
-                while (at := find(data, sign, end, size)) >= 0:
-                    start, end = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) + 1 or size
+                self.skipped += _strays(data, size, signs)
+                for start, end in _signed(data, size, signs):
                     try:
                         if (found := take(data[start:end].removeprefix(BOM_UTF8))) is not None:
                             yield found
@@ -76,12 +74,22 @@ def _runs(file: zstd.ZstdFile | BinaryIO) -> Iterator[tuple[bytes, int]]:
             yield (line := data[size:] + file.readline()), len(line)
 
 
-def _strays(data: bytes, size: int, sign: bytes) -> int:
-    """How many lines without `sign` are cut off or foreign, as far as their ends show."""
+def _signed(data: bytes, size: int, signs: Iterable[bytes]) -> list[tuple[int, int]]:
+    """Where each line with a sign starts and ends."""
+    found = {}
+    for sign in signs:
+        end = 0
+        while (at := find(data, sign, end, size)) >= 0:
+            found[data.rfind(b"\n", 0, at) + 1] = end = data.find(b"\n", at) + 1 or size
+    return sorted(found.items())
+
+
+def _strays(data: bytes, size: int, signs: Iterable[bytes]) -> int:
+    """How many lines without a sign are cut off or foreign, as far as their ends show."""
     is_braced = data.startswith(b"{") and data.endswith(b"}\n", 0, size)
     if is_braced and count(data, b"\n", 0, size) == count(data, b"}\n{", 0, size) + 1:
         return 0
-    lines = (one for one in data[:size].split(b"\n") if sign not in one)
+    lines = (one for one in data[:size].split(b"\n") if not any(map(one.__contains__, signs)))
     bare = (one.removeprefix(BOM_UTF8).strip() for one in lines)
     return sum(one[:1] + one[-1:] not in (b"", b"{}") for one in bare)
 
