@@ -23,7 +23,9 @@ FILES = REPO / "plugins" / "history" / "tests" / "files"
 CCUSAGE = "20.0.24"
 TITLE = "Mend the flaky retry"
 _SAMPLE = "70e88c85-af95-401a-b82d-038a63ef4a3f"
+_THREAD = "01a2b225-1378-76f2-9428-194fd169942e"
 _DAY = re.compile(rb"2026-12-26T\d\d:\d\d")
+_RUNNING_TOTAL = re.compile(rb'("(?:total|thread)_token_usage":)({[^}]*})')
 
 
 def write_sessions(home, rounds):
@@ -48,9 +50,42 @@ def write_sessions(home, rounds):
     return natives
 
 
-def lengths(megabytes):
-    """A round is 55 kB and four requests. Most sessions are short, and a few take tens of MB."""
-    chance, left = random.Random(0), round(megabytes * 1e6 / 55_000)
+def write_rollouts(home, rounds):
+    """Codex's sessions, made in the same way. Their running totals go on from round to round."""
+    (sample,) = (FILES / "codex" / "home").glob(f".codex/sessions/**/*{_THREAD}.jsonl")
+    whole, chance, natives = sample.read_bytes(), random.Random(0), []
+    a_round = orjson.loads(_RUNNING_TOTAL.findall(whole)[-1][1])
+
+    def raised(again, found):
+        total = {name: n + again * a_round[name] for name, n in orjson.loads(found[2]).items()}
+        return found[1] + orjson.dumps(total)
+
+    for number, count in enumerate(rounds):
+        native = str(uuid.UUID(int=chance.getrandbits(128), version=4))
+        began = datetime(2026, 11, 1, tzinfo=UTC) + timedelta(days=30 * number / len(rounds))
+        folder = home / ".codex" / "sessions" / f"{began:%Y/%m/%d}"
+        folder.mkdir(parents=True, exist_ok=True)
+        own = whole.replace(_THREAD.encode(), native.encode())
+        own = own.replace(b"/home/dev/project", b"/home/dev/project%d" % (number % 20))
+        # ccusage takes requests with equal times and tokens for copies, in whatever sessions.
+        own = re.sub(rb'\.\d{3}Z"', b'.%03dZ"' % (number % 1000), own)
+        with (folder / f"rollout-{began:%Y-%m-%dT%H-%M-%S}-{native}.jsonl").open("wb") as file:
+            for again in range(count):
+                minute = f"{began + timedelta(minutes=again):%Y-%m-%dT%H:%M}".encode()
+                rows = _DAY.sub(minute, own.partition(b"\n")[2] if again else own)
+                rows = _RUNNING_TOTAL.sub(partial(raised, again), rows)
+                file.write(rows.replace(b"mockk4", b"%dx%d" % (number, again)))
+        natives.append(native)
+    return natives
+
+
+# By ccusage's name for a harness: who writes its sessions, and the bytes of a round
+HARNESSES = {"claude": (write_sessions, 55_000), "codex": (write_rollouts, 65_000)}
+
+
+def lengths(megabytes, round_bytes):
+    """In rounds. Most sessions are short, and a few take tens of MB."""
+    chance, left = random.Random(0), round(megabytes * 1e6 / round_bytes)
     while left > 0:
         yield (count := min(left, max(1, round(chance.lognormvariate(2.3, 1.2)))))
         left -= count
@@ -64,8 +99,7 @@ def ccusage():
         subprocess.run(["npm", "install", *options, f"ccusage@{CCUSAGE}"], check=True)
     (native,) = folder.glob("node_modules/@ccusage/*/bin/ccusage")
     native.chmod(0o755)
-    words = ["claude", "daily", "--offline", "--json"]
-    return [shutil.which("node"), folder / "node_modules/.bin/ccusage", *words], [native, *words]
+    return [shutil.which("node"), folder / "node_modules/.bin/ccusage"], [native]
 
 
 def asked(*argv):
@@ -78,22 +112,23 @@ def timed(table, name, costs, at_most=None):
     table.value("Its processor time", median(one.processor_seconds for one in costs), "s")
 
 
-def importing(table, home, rivals, megabytes, repeats):
-    sessions, root = write_sessions(home, list(lengths(megabytes))), home / "root"
-    size = sum(path.stat().st_size for path in home.glob(".claude/projects/*/*"))
+def importing(table, home, harness, rivals, megabytes, repeats):
+    write, round_bytes = HARNESSES[harness]
+    sessions, root = write(home, list(lengths(megabytes, round_bytes))), home / "root"
+    size = sum(path.stat().st_size for path in home.rglob("*.jsonl"))
     os.sync()  # a real history is on the disk, and does not hold up the ledger's flushes
 
     def afresh():
         shutil.rmtree(root, ignore_errors=True)
         return command(root, "import")
 
-    rival, native = rivals
+    rival, native = ([*one, harness, "daily", "--offline", "--json"] for one in rivals)
     theirs = {"theirs": partial(program, *rival), "native": partial(program, *native)}
     costs = interleaved({"ours": afresh, **theirs}, repeats * 5)
     seconds = {name: median(one.seconds for one in runs) for name, runs in costs.items()}
     busy = {name: median(one.processor_seconds for one in runs) for name, runs in costs.items()}
     table.section(f"{size / 1e6:,.0f} MB in {len(sessions):,} sessions, beside ccusage {CCUSAGE}")
-    table.ratio("First import", seconds["ours"], seconds["theirs"], "s", at_most=1)
+    table.ratio(f"First import ({harness})", seconds["ours"], seconds["theirs"], "s", at_most=1)
     table.ratio("Its processor time", busy["ours"], busy["theirs"], "s")
     table.ratio("Against ccusage without Node's start", seconds["ours"], seconds["native"], "s")
     shutil.rmtree(root)
@@ -141,8 +176,9 @@ def main():
     args = parser.parse_args()
     table, rivals = Table(), args.megabytes and ccusage()
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    beside = partial(importing, rivals=rivals, megabytes=args.megabytes)
     parts = (
-        args.megabytes and partial(importing, rivals=rivals, megabytes=args.megabytes),
+        *(args.megabytes and partial(beside, harness=name) for name in HARNESSES),
         args.sessions and partial(listing, count=args.sessions),
     )
     for part in filter(None, parts):
