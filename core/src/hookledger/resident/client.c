@@ -171,7 +171,11 @@ static void discard_input(void) {
 }
 
 int main(int count, char **arguments) {
-    long long wall_ns = now_ns(CLOCK_REALTIME), boot_ns = now_ns(BOOT_CLOCK);
+    long long wall_ns, boot_ns;
+    do { /* A pause between the two clocks would shift every time that a harness states. */
+        boot_ns = now_ns(BOOT_CLOCK);
+        wall_ns = now_ns(CLOCK_REALTIME);
+    } while (now_ns(BOOT_CLOCK) - boot_ns >= MS / 2);
     signal(SIGPIPE, SIG_IGN);
     char real[PATH_MAX];
     size_t command = count ? read_settings(arguments[0]) : 0;

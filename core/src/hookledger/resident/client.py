@@ -22,6 +22,7 @@ else:
     # On Linux CLOCK_BOOTTIME, a name that not every Python has.
     _BOOT_CLOCK = 7 if sys.platform == "linux" else time.CLOCK_MONOTONIC
 
+_AT_ONCE_NS = 500_000
 # A resident recorder that speaks another protocol hangs up, and the hook records by itself.
 PROTOCOL = 1
 # How a request of the native client begins.
@@ -162,6 +163,14 @@ def _since_boot_ns() -> int:
     return time.clock_gettime_ns(_BOOT_CLOCK)
 
 
+def _now() -> tuple[int, int]:
+    """As in `storage.machine_clock`."""
+    while True:
+        boot_ns, wall_ms = _since_boot_ns(), time.time_ns() // 1_000_000
+        if _since_boot_ns() - boot_ns < _AT_ONCE_NS:
+            return wall_ms, boot_ns
+
+
 def _variable(name: str) -> str | None:
     if sys.platform == "win32":
         return posix.environ.get(name)
@@ -174,7 +183,7 @@ def main() -> None:
 
     On any failure this exits with another code than 0, and the launcher gives the default reply.
     """
-    wall_ms, boot_ns = time.time_ns() // 1_000_000, _since_boot_ns()
+    wall_ms, boot_ns = _now()
     # The process is at least as old as the processor time that it has used.
     began_ns = boot_ns - time.process_time_ns()
     root, adapter, *names = sys.argv[1:]

@@ -8,6 +8,8 @@ from hookledger.contract.clock import Instant
 from hookledger.system.clock import boot_name
 from hookledger.system.clock import since_boot_ns as since_boot_ns
 
+_AT_ONCE_NS = 500_000
+
 
 def wall_ms() -> int:
     return time.time_ns() // 1_000_000
@@ -19,4 +21,8 @@ def boot_id() -> str:
 
 
 def now() -> Instant:
-    return Instant(wall_ms(), since_boot_ns(), boot_id())
+    """A pause between the two clocks would shift every time that a harness states."""
+    while True:
+        boot_ns, ms = since_boot_ns(), wall_ms()
+        if since_boot_ns() - boot_ns < _AT_ONCE_NS:
+            return Instant(ms, boot_ns, boot_id())

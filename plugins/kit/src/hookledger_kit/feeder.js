@@ -17,10 +17,19 @@ const ON_WINDOWS = /^(APPDATA|COMPUTERNAME|Path|PATHEXT|SystemRoot|TEMP|USERPROF
 const isPassedOn = ([name]) =>
   PASSED_ON.test(name) || (process.platform === "win32" && ON_WINDOWS.test(name));
 
+// A pause between the two clocks would shift every time that the harness states.
+function now() {
+  for (;;) {
+    const [ns, at] = [process.hrtime.bigint(), new Date().toISOString()];
+    if (process.hrtime.bigint() - ns < 500_000n) return { ns, at };
+  }
+}
+
 function deliveryLine(envelope, channel) {
+  const { ns, at } = now();
   // Bun counts from the start of the process, which the recorder could not compare with its clock.
-  const monotonic = process.versions.bun ? "" : `,"monotonic_ns":${process.hrtime.bigint()}`;
-  const stamp = `"at":"${new Date().toISOString()}"${monotonic}`;
+  const monotonic = process.versions.bun ? "" : `,"monotonic_ns":${ns}`;
+  const stamp = `"at":"${at}"${monotonic}`;
   return Buffer.from(`{${stamp},${JSON.stringify({ channel, envelope }).slice(1)}\n`);
 }
 

@@ -21,6 +21,7 @@ function recorder(fault = "none") {
   return {
     command: [process.execPath, beside("recorder.mjs"), log, fault],
     hasStarted: () => fs.existsSync(log),
+    logged,
     starts: () => logged().filter((line) => line.env),
     envelopes: () => logged().flatMap((line) => line.envelope ?? []),
   };
@@ -67,6 +68,20 @@ test("the hooks still work without the lifecycle stream, and the log says so", a
   await host.settle();
   assert.equal(child.envelopes().length, 1);
   assert.match(host.warnings[0], /lifecycle stream/);
+});
+
+test("a pause between the two clocks does not set them apart", async () => {
+  const child = recorder();
+  const feeder = new Feeder(child.command);
+  const [{ bigint }, { toISOString }] = [process.hrtime, Date.prototype];
+  let ms = 1000;
+  process.hrtime.bigint = () => BigInt(ms) * 1_000_000n;
+  Date.prototype.toISOString = () => toISOString.call(new Date((ms = 1005)));
+  feeder.send({});
+  [process.hrtime.bigint, Date.prototype.toISOString] = [bigint, toISOString];
+  await until(() => feeder.backlog === 0);
+  const { at, monotonic_ns } = child.logged().at(-1);
+  assert.equal(Date.parse(at), monotonic_ns / 1e6);
 });
 
 test("handlers go on while the recorder reads nothing", async () => {
