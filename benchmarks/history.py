@@ -28,22 +28,33 @@ _DAY = re.compile(rb"2026-12-26T\d\d:\d\d")
 _RUNNING_TOTAL = re.compile(rb'("(?:total|thread)_token_usage":)({[^}]*})')
 
 
+def _sessions(rounds):
+    """The number, id, start and rounds of each, spread over a month."""
+    chance = random.Random(0)
+    for number, count in enumerate(rounds):
+        native = str(uuid.UUID(int=chance.getrandbits(128), version=4))
+        began = datetime(2026, 11, 1, tzinfo=UTC) + timedelta(days=30 * number / len(rounds))
+        yield number, native, began, count
+
+
+def _round(rows, number, began, again):
+    """The rows in a minute of their own, and with new ids of requests."""
+    minute = f"{began + timedelta(minutes=again):%Y-%m-%dT%H:%M}".encode()
+    return _DAY.sub(minute, rows).replace(b"mockk4", b"%dx%d" % (number, again))
+
+
 def write_sessions(home, rounds):
     """Claude Code's sessions: each repeats a real one's rows so often, with new ids and times."""
     (sample,) = (FILES / "claude_code" / "home").glob(f".claude/projects/*/{_SAMPLE}.jsonl")
-    rows, chance, natives = sample.read_bytes(), random.Random(0), []
-    for number, count in enumerate(rounds):
-        native = str(uuid.UUID(int=chance.getrandbits(128), version=4))
+    rows, natives = sample.read_bytes(), []
+    for number, native, began, count in _sessions(rounds):
         name = f"project{number % 20}"
         folder = home / ".claude" / "projects" / f"-home-dev-{name}"
         folder.mkdir(parents=True, exist_ok=True)
         own = rows.replace(_SAMPLE.encode(), native.encode())
         own = own.replace(b"/home/dev/project", f"/home/dev/{name}".encode())
-        began = datetime(2026, 11, 1, tzinfo=UTC) + timedelta(days=30 * number / len(rounds))
         with (folder / f"{native}.jsonl").open("wb") as file:
-            for again in range(count):
-                minute = f"{began + timedelta(minutes=again):%Y-%m-%dT%H:%M}".encode()
-                file.write(_DAY.sub(minute, own).replace(b"mockk4", b"%dx%d" % (number, again)))
+            file.writelines(_round(own, number, began, again) for again in range(count))
             title = {"type": "ai-title", "aiTitle": f"{TITLE} {number}", "sessionId": native}
             file.write(orjson.dumps(title) + b"\n")
         natives.append(native)
@@ -53,28 +64,25 @@ def write_sessions(home, rounds):
 def write_rollouts(home, rounds):
     """Codex's sessions, made in the same way. Their running totals go on from round to round."""
     (sample,) = (FILES / "codex" / "home").glob(f".codex/sessions/**/*{_THREAD}.jsonl")
-    whole, chance, natives = sample.read_bytes(), random.Random(0), []
+    whole, natives = sample.read_bytes(), []
     a_round = orjson.loads(_RUNNING_TOTAL.findall(whole)[-1][1])
 
     def raised(again, found):
         total = {name: n + again * a_round[name] for name, n in orjson.loads(found[2]).items()}
         return found[1] + orjson.dumps(total)
 
-    for number, count in enumerate(rounds):
-        native = str(uuid.UUID(int=chance.getrandbits(128), version=4))
-        began = datetime(2026, 11, 1, tzinfo=UTC) + timedelta(days=30 * number / len(rounds))
+    for number, native, began, count in _sessions(rounds):
         folder = home / ".codex" / "sessions" / f"{began:%Y/%m/%d}"
         folder.mkdir(parents=True, exist_ok=True)
         own = whole.replace(_THREAD.encode(), native.encode())
         own = own.replace(b"/home/dev/project", b"/home/dev/project%d" % (number % 20))
         # ccusage takes requests with equal times and tokens for copies, in whatever sessions.
         own = re.sub(rb'\.\d{3}Z"', b'.%03dZ"' % (number % 1000), own)
+        past_the_head = own.partition(b"\n")[2]
         with (folder / f"rollout-{began:%Y-%m-%dT%H-%M-%S}-{native}.jsonl").open("wb") as file:
             for again in range(count):
-                minute = f"{began + timedelta(minutes=again):%Y-%m-%dT%H:%M}".encode()
-                rows = _DAY.sub(minute, own.partition(b"\n")[2] if again else own)
-                rows = _RUNNING_TOTAL.sub(partial(raised, again), rows)
-                file.write(rows.replace(b"mockk4", b"%dx%d" % (number, again)))
+                rows = _round(past_the_head if again else own, number, began, again)
+                file.write(_RUNNING_TOTAL.sub(partial(raised, again), rows))
         natives.append(native)
     return natives
 
